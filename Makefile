@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test install lint bench models
+
+run: install
+	$(BIN)/fieldseg run --camera simulated
+
+test: install
+	$(BIN)/pytest -q -n 2 --dist loadfile
+
+install: .venv/installed
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks
+
+models: install
+	PATH="$(CURDIR)/$(BIN):$$PATH" models/build.sh
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@

@@ -1,0 +1,1 @@
+"""Where frames come from: one protocol, and one file per kind of camera."""

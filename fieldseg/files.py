@@ -1,0 +1,91 @@
+"""Reading validated documents, and writing files whole or not at all."""
+
+import os
+import secrets
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from fieldseg.errors import InputError
+
+MAX_TOML_BYTES = 1 << 20
+
+
+class Document(BaseModel):
+    """Base of everything read from a user's file: immutable, and a misspelt key is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+D = TypeVar("D", bound=BaseModel)
+
+
+def read_text(path: Path, max_bytes: int) -> str:
+    """The text of a UTF-8 file of at most `max_bytes`."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise InputError(f"{path}: larger than the limit of {max_bytes / 2**20:g} MiB")
+        return data.decode("utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_toml(path: Path, schema: type[D]) -> D:
+    """A TOML file, checked against `schema`."""
+    text = read_text(path, MAX_TOML_BYTES)
+    try:
+        table = tomllib.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path}: not valid TOML: {error}") from None
+    except RecursionError:
+        raise InputError(f"{path}: values are nested too deeply") from None
+    with validating(path):
+        return schema.model_validate(table)
+
+
+@contextmanager
+def validating(source: object) -> Iterator[None]:
+    """Turn a pydantic error into one line that names `source`, the key and the cause."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
+        key = ".".join(map(str, first["loc"]))
+        parts = (str(source), key, cause.removeprefix("Value error, "))
+        raise InputError(": ".join(filter(None, parts))) from None
+
+
+@contextmanager
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a scratch path that replaces `path` if the block succeeds.
+
+    A `durable` file also survives a power cut. Bulk output that can be made again skips that wait.
+    """
+    scratch = path.parent / f".{secrets.token_hex(6)}.part{path.suffix}"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            if durable:
+                with scratch.open("rb") as file:
+                    os.fsync(file.fileno())
+            scratch.replace(path)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write: {error.strerror}") from None
+
+
+def write_atomically(path: Path, content: bytes | str, *, durable: bool = True) -> None:
+    """Write `path` whole or not at all, making its folder if need be."""
+    with replacing(path, durable=durable) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,1 @@
+"""Finding and reading the picture files that users have."""

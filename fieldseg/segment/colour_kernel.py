@@ -1,0 +1,60 @@
+"""The engine for colour-only models: unpack, classify and vote, in one pass over the frame."""
+
+from functools import lru_cache, partial
+
+import numpy as np
+
+from fieldseg.segment.codegen import classify_all_colours
+from fieldseg.segment.engine import Picture, RowTask, per_thread
+from fieldseg.segment.jit import kernel
+from fieldseg.segment.table import ColourTable, bake, classify_row
+from fieldseg.segment.tree import Tree
+from fieldseg.segment.unpack import Source, source_of, unpack_row
+from fieldseg.segment.vote import Ballot, count_row, decide_row, new_ballot, scratch_rows, slot
+
+
+class ColourEngine:
+    def __init__(self, tree: Tree, median: int) -> None:
+        self._table = _baked(tree)
+        self._workspace = per_thread(
+            lambda width: (
+                new_ballot(median, width),
+                scratch_rows(3, width),
+                scratch_rows(2, width, np.uint32),
+            )
+        )
+
+    def prepare(self, picture: Picture) -> RowTask:
+        return partial(self._run, source_of(*picture))
+
+    def _run(self, source: Source, first: int, stop: int, out: np.ndarray) -> int:
+        ballot, planes, queue = self._workspace(source.width)
+        return _segment_rows(source, self._table, ballot, planes, queue, first, stop, out)
+
+
+@lru_cache(maxsize=4)
+def _baked(tree: Tree) -> ColourTable:
+    return bake(classify_all_colours(tree))
+
+
+@kernel
+def _segment_rows(
+    source: Source,
+    table: ColourTable,
+    ballot: Ballot,
+    planes: np.ndarray,
+    queue: np.ndarray,
+    first: int,
+    stop: int,
+    out: np.ndarray,
+) -> int:
+    reach = ballot.size // 2
+    plants = 0
+    for turn in range(stop - first + 2 * reach):
+        y = first - reach + turn
+        unpack_row(source, min(max(y, 0), source.height - 1), planes)
+        classify_row(table, planes, source.width, queue, ballot.ring[slot(ballot, turn)])
+        count_row(ballot, turn, source.width)
+        if turn >= 2 * reach:
+            plants += decide_row(ballot, source.width, out[y - reach])
+    return plants

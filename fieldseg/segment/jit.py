@@ -1,0 +1,47 @@
+"""The one place that says how fieldseg's loops are compiled and cached."""
+
+import hashlib
+import inspect
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numba
+from platformdirs import user_cache_path
+
+Compiled = Callable[..., Any]
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Callable[..., Any]) -> Compiled:
+    """Compile a loop that Python calls. It releases the GIL, and is cached on disk."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    usual = numba.config.CACHE_DIR
+    # numba notices edits to the kernel's own file only, so each state of the sources gets a folder.
+    sources = _digest(Path(__file__).parent, Path(inspect.getfile(function)).parent)
+    numba.config.CACHE_DIR = str(Path(usual or user_cache_path("fieldseg"), sources))
+    try:
+        compiled.enable_caching()
+    except RuntimeError:
+        pass  # nowhere to write, so it compiles at each start
+    finally:
+        numba.config.CACHE_DIR = usual
+    return compiled
+
+
+def inlined(function: Callable[..., Any]) -> Compiled:
+    """Compile a part of a kernel. Only compiled code can call it, and it cannot allocate."""
+    return numba.njit(**_OPTIONS, forceinline=True, no_cpython_wrapper=True, _nrt=False)(function)
+
+
+def generated(function: Callable[..., Any]) -> Compiled:
+    """Compile a loop made at run time, which has no file for a cache to follow."""
+    return numba.njit(**_OPTIONS)(function)
+
+
+@cache
+def _digest(*folders: Path) -> str:
+    paths = sorted({path for folder in folders for path in folder.glob("*.py")})
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]

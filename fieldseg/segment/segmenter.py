@@ -1,0 +1,79 @@
+"""The public way to segment a picture."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldseg.errors import InputError
+from fieldseg.frame import NEUTRAL, Frame, Gains, Image, Layout, find_format
+from fieldseg.segment.colour_kernel import ColourEngine
+from fieldseg.segment.engine import Engine, Picture
+from fieldseg.segment.lanes import SPAN
+from fieldseg.segment.model import ModelSource, load_model
+
+MAX_THREADS = 256
+_PIXELS_PER_THREAD = 300_000  # waking a thread costs more than it saves on fewer
+
+
+class PackedMask(NamedTuple):
+    bits: np.ndarray
+    """Shape (H, ⌈W / 8⌉), as `numpy.packbits` along rows."""
+    plant_pixels: int
+
+
+class Segmenter:
+    """A model, compiled. It may be called from several threads at once.
+
+    >>> pixels = np.full((4, 6, 3), (60, 140, 50), np.uint8)
+    >>> bool(Segmenter("exg")(pixels, "RGB8").all())
+    True
+    """
+
+    def __init__(self, model: ModelSource = "default", threads: int = 1) -> None:
+        if not 1 <= threads <= MAX_THREADS:
+            raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
+        self.model = load_model(model)
+        self.threads = threads
+        self._engine: Engine = ColourEngine(self.model.classifier, self.model.median)
+        self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "segment")
+        self(np.zeros((4, SPAN, 3), np.uint8))  # compile now, and not on the first frame
+
+    def __call__(
+        self, pixels: np.ndarray, pixel_format: Layout = "RGB8", gains: Gains = NEUTRAL
+    ) -> np.ndarray:
+        """The (H, W) bool mask, true for plant. Rows of `pixels` may be padded."""
+        return self._unpacked(_picture(pixels, pixel_format, gains))
+
+    def packed(self, frame: Frame) -> PackedMask:
+        """The frame's mask at one bit per pixel, as it is published."""
+        picture = _picture(frame.pixels, frame.pixel_format, frame.gains)
+        height, width = frame.pixels.shape[:2]
+        if width < SPAN:
+            mask = self._unpacked(picture)
+            return PackedMask(np.packbits(mask, axis=1), int(np.count_nonzero(mask)))
+        bits = np.empty((height, (width + 7) // 8), np.uint8)
+        return PackedMask(bits, self._fill(picture, bits))
+
+    def _unpacked(self, picture: Picture) -> np.ndarray:
+        height, width = picture.pixels.shape[:2]
+        out = np.empty((height, max(width, SPAN)), np.uint8)
+        self._fill(picture, out)
+        return np.ascontiguousarray(out[:, :width]).view(bool)
+
+    def _fill(self, picture: Picture, out: np.ndarray) -> int:
+        task = self._engine.prepare(picture)
+        height, width = picture.pixels.shape[:2]
+        shares = max(min(self.threads, height, height * width // _PIXELS_PER_THREAD), 1)
+        own, *others = pairwise(height * share // shares for share in range(shares + 1))
+        running = [self._helpers.submit(task, *rows, out) for rows in others]
+        return task(*own, out) + sum(share.result() for share in running)
+
+
+def _picture(pixels: np.ndarray, pixel_format: Layout, gains: Gains) -> Picture:
+    if not isinstance(pixel_format, str):
+        pixels, pixel_format = Image(pixels, tuple(pixel_format)).rgb(), "RGB8"
+    picture = Picture(np.asarray(pixels), find_format(pixel_format), Gains(*gains))
+    picture.layout.check(picture.pixels)
+    return picture

@@ -1,0 +1,65 @@
+"""A colour-only classifier baked into a bit per colour, behind a quick screen."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldseg.segment.jit import inlined
+from fieldseg.segment.lanes import (
+    BLOCK,
+    alternate,
+    any_set,
+    gather,
+    load,
+    pick_bit,
+    split,
+    store,
+    store_keys,
+)
+from fieldseg.segment.screen import Screen, fit_screen, score_lanes
+
+
+class ColourTable(NamedTuple):
+    bits: np.ndarray
+    """With g = (G − B) % 256 and r = (R − B) % 256: bit g % 8 of the byte at [g // 8, r, B].
+
+    Light and shade of one material then share cache lines, which makes look-ups a third faster.
+    """
+    screen: Screen
+
+
+def bake(plant: np.ndarray) -> ColourTable:
+    """The table for a verdict on every colour, indexed by [blue, red, green]."""
+    sheared = [
+        np.packbits(np.roll(slab, -blue, axis=(0, 1)), axis=1, bitorder="little")
+        for blue, slab in enumerate(plant)
+    ]
+    return ColourTable(np.transpose(sheared).flatten(), fit_screen(plant))
+
+
+@inlined
+def classify_row(
+    table: ColourTable, planes: np.ndarray, width: int, queue: np.ndarray, out: np.ndarray
+) -> None:
+    """Write 255 for each plant pixel of a row of planes, and 0 for soil."""
+    screen, pitch = table.screen, planes.shape[1]
+    blocks, keys = queue[0], queue[1]
+    unsure = 0
+    for x in range(0, width, BLOCK):
+        reds, greens = split(load(planes, x)), split(load(planes, pitch + x))
+        blues = split(load(planes, 2 * pitch + x))
+        even = score_lanes(screen, reds[0], greens[0], blues[0])
+        odd = score_lanes(screen, reds[1], greens[1], blues[1])
+        plant = alternate(even[0] > screen.plant_above, odd[0] > screen.plant_above)
+        maybe = alternate(even[1] > screen.soil_up_to, odd[1] > screen.soil_up_to)
+        store(out, x, plant)
+        # Queueing takes no branch, so it costs the same however hard the outcome is to predict.
+        blocks[np.uintp(unsure)] = x
+        unsure += any_set(plant ^ maybe)
+    for x in blocks[:unsure]:
+        blue = load(planes, 2 * pitch + x)
+        red, green = load(planes, x) - blue, load(planes, pitch + x) - blue
+        store_keys(keys, x, blue, red, green >> 3)
+        store(out, x, green)
+    for x in blocks[:unsure]:
+        store(out, x, pick_bit(gather(table.bits, keys, x), load(out, x)))
