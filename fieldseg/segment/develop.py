@@ -24,6 +24,13 @@ def develop(pixels: np.ndarray, pixel_format: Layout, gains: Gains = NEUTRAL) ->
     return cv2.LUT(rgb, curves.clip(max=255).astype(np.uint8)[None])
 
 
+def preview(pixels: np.ndarray, pixel_format: Layout, gains: Gains = NEUTRAL) -> np.ndarray:
+    """As `develop`, but a picture without red, green and blue is shown in false colour."""
+    if isinstance(pixel_format, str):
+        return develop(pixels, pixel_format, gains)
+    return develop(Image(pixels, pixel_format).preview(), "RGB8", gains)
+
+
 def mosaic(rgb: np.ndarray, pixel_format: str) -> np.ndarray:
     """What a sensor with this Bayer format would deliver for an 8-bit RGB scene."""
     layout = find_format(pixel_format)
@@ -31,7 +38,7 @@ def mosaic(rgb: np.ndarray, pixel_format: str) -> np.ndarray:
     for site, colour in enumerate(layout.order):
         y, x = divmod(site, 2)
         raw[y::2, x::2] = rgb[y::2, x::2, "RGB".index(colour)]
-    return raw << (layout.bits - 8)
+    return raw << (layout.bits - 8) if layout.bits > 8 else raw
 
 
 def _demosaic(raw: np.ndarray, layout: PixelFormat) -> np.ndarray:

@@ -208,8 +208,8 @@ def _permutation(name: str, order: Callable[[int], int], doc: str) -> Any:
 
     def permute(_: Any, first: Any, second: Any) -> Any:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-            halves = [builder.bitcast(value, BYTES.llvm) for value in args]
-            return _shuffle(builder, *halves, map(order, range(BLOCK)))
+            first, second = [builder.bitcast(value, BYTES.llvm) for value in args]
+            return _shuffle(builder, first, second, map(order, range(BLOCK)))
 
         return BYTES(first, second), emit
 

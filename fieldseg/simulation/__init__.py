@@ -1,0 +1,1 @@
+"""A seeded, endless field with known truth, for running and testing without a camera."""
