@@ -1,0 +1,1 @@
+"""Lossless recordings in MCAP. `docs/recording-format.md` is the reference."""
