@@ -1,0 +1,1 @@
+"""The live pipeline, and replay to files and subscribers."""
