@@ -24,7 +24,7 @@ class CameraSettings(Document):
     """What is left out stays as the camera has it."""
 
     kind: Literal["simulated", "genicam", "ximea"] = "simulated"
-    serial: str | None = None
+    serial: str | None = Field(None, coerce_numbers_to_str=True)
     producers: tuple[Path, ...] = ()
     """GenTL producers: `.cti` files or their folders. By default, `GENICAM_GENTL64_PATH`."""
     fps: float | None = Field(None, gt=0, le=MAX_FPS)
@@ -36,5 +36,7 @@ class CameraSettings(Document):
     """"off", or the input that starts an exposure, such as "Line1"."""
     gains: tuple[Gain, Gain, Gain] = (1.0, 1.0, 1.0)
     """White balance that fieldseg applies: red, green, blue."""
+    white_balance: Literal["auto"] | tuple[Gain, Gain, Gain] | None = None
+    """White balance that the camera applies: "auto", or red, green, blue."""
     nodes: dict[str, bool | int | float | str] = {}
     """Any other setting by the camera's own name for it, applied last and in order."""
