@@ -1,0 +1,1 @@
+"""Spot spraying from the mask stream. `docs/spraying.md` is the manual."""
