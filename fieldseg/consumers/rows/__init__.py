@@ -1,0 +1,1 @@
+"""Crop rows from the mask stream. `docs/rows.md` is the reference."""

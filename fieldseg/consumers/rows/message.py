@@ -1,0 +1,58 @@
+"""What `fieldseg rows` says about one frame."""
+
+import json
+import time
+from dataclasses import dataclass, field, fields
+from typing import Literal
+
+Polyline = list[list[float]]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Check `lost` first: when it is true there are no rows, and the measures are None."""
+
+    version: int = 1
+    frame_id: int = 0
+    captured_ns: int = 0
+    captured_unix_ns: int = 0
+    width: int = 0
+    height: int = 0
+    replayed: bool = False
+    simulated: bool = False
+    lost: bool = True
+    reason: str = ""
+    """Why the rows are lost, in plain words."""
+    confidence: float = 0.0
+    unit: Literal["mm", "px"] = "px"
+    offset: float | None = None
+    """How far the nearest row lies to the right of the camera's track."""
+    heading: float | None = None
+    """Degrees by which that row runs to the right of straight ahead."""
+    spacing: float | None = None
+    """None if a single row is in view and no spacing was given."""
+    rows: list[Polyline] = field(default_factory=list)
+    """From left to right, each as [x, y] pixels from far (the top) to near."""
+
+    @property
+    def age(self) -> float:
+        """Seconds since capture."""
+        return (time.time_ns() - self.captured_unix_ns) / 1e9
+
+    def encode(self) -> bytes:
+        return json.dumps(vars(self)).encode()
+
+    @classmethod
+    def decode(cls, message: bytes | memoryview) -> "Rows":
+        values = json.loads(bytes(message))
+        return cls(**{key.name: values[key.name] for key in fields(cls)})
+
+    def __str__(self) -> str:
+        if self.lost:
+            return f"LOST: {self.reason}"
+        parts = [f"offset {self.offset:+.0f} {self.unit}", f"heading {self.heading:+.1f}°"]
+        if self.spacing:
+            parts.append(f"spacing {self.spacing:.0f} {self.unit}")
+        return " · ".join(
+            [*parts, f"{len(self.rows)} in view", f"confidence {self.confidence:.2f}"]
+        )
