@@ -1,0 +1,1 @@
+"""A read-only page that shows what the camera sees, and how the daemon is doing."""

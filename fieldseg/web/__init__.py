@@ -1,0 +1,1 @@
+"""What the browser pages share: the server, its access rules and the look."""
