@@ -76,3 +76,8 @@ def project(homography: np.ndarray, points: ArrayLike) -> np.ndarray:
     """Map (..., 2) points. Those that fall beyond the horizon become NaN."""
     mapped = np.asarray(points, float) @ homography[:, :2].T + homography[:, 2]
     return mapped[..., :2] / np.where(mapped[..., 2:] > 0, mapped[..., 2:], np.nan)
+
+
+def near_pixels(width: int, height: int) -> np.ndarray:
+    """A grid over the picture's lower half, where errors are judged: the top may show sky."""
+    return np.mgrid[0 : width - 1 : 5j, (height - 1) / 2 : height - 1 : 3j].reshape(2, -1).T

@@ -5,6 +5,8 @@ import time
 from dataclasses import dataclass, field, fields
 from typing import Literal
 
+from fieldseg.wire import Mask
+
 Polyline = list[list[float]]
 
 
@@ -31,8 +33,16 @@ class Rows:
     """Degrees by which that row runs to the right of straight ahead."""
     spacing: float | None = None
     """None if a single row is in view and no spacing was given."""
+    ahead: float | None = None
+    """How far in front of the camera those three were measured."""
     rows: list[Polyline] = field(default_factory=list)
     """From left to right, each as [x, y] pixels from far (the top) to near."""
+
+    @classmethod
+    def about(cls, mask: Mask) -> "Rows":
+        """Lost, so far, in this mask's frame."""
+        shared = ("frame_id", "captured_ns", "captured_unix_ns", "width", "height")
+        return cls(**{key: getattr(mask, key) for key in (*shared, "replayed", "simulated")})
 
     @property
     def age(self) -> float:

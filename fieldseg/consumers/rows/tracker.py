@@ -1,14 +1,96 @@
 """Following crop rows from mask to mask."""
 
+import math
+from dataclasses import replace
+
+import numpy as np
+
 from fieldseg.consumers.calibration import Calibration
+from fieldseg.consumers.rows.comb import COLUMNS, BANDS, Comb, Fitter, Prior, cover_map
+from fieldseg.consumers.rows.evidence import Evidence
 from fieldseg.consumers.rows.message import Rows
+from fieldseg.consumers.rows.search import Known, prior, search
+from fieldseg.consumers.rows.view import View
+from fieldseg.errors import InputError
 from fieldseg.wire import Mask
+
+FOUND, KEPT = 0.5, 0.35
+"""The confidence that new rows need, and that tracked rows must keep."""
+
+_MEMORY_S = 0.5
+_SEARCH_LOST_S, _SEARCH_TRACKED_S = 0.02, 0.1
+_CLEARLY_BETTER = 1.05
 
 
 class RowTracker:
+    """Give it every mask of one camera, in order. It says "lost" rather than guess.
+
+    With a `calibration` it measures in mm. `spacing_mm` then lets it place rows that show no plant.
+    """
+
     def __init__(self, calibration: Calibration | None = None, spacing_mm: float | None = None):
-        self._calibration, self._spacing_mm = calibration, spacing_mm
+        if spacing_mm and not calibration:
+            raise InputError("a row spacing in mm needs a calibration; see fieldseg calibrate")
+        self._calibration = calibration
+        self._known = View.of(calibration).known(spacing_mm) if calibration else Known()
+        self.reset()
+        # Compile now, or the first mask would be stale by the time it is answered.
+        blank = Fitter(np.zeros((BANDS, COLUMNS), np.uint8))
+        blank.fit(Comb(0, 0, 0, 1, 0, 0.1), prior(self._known), rounds=0)
+
+    def reset(self) -> None:
+        """Forget the rows: the next mask shows somewhere else."""
+        self._comb: Comb | None = None
+        self._stream: tuple[int, int, int] | None = None
+        self._seen_s = self._searched_s = -math.inf
 
     def update(self, mask: Mask) -> Rows:
-        """So far only the safe answer: the search follows."""
-        return Rows(frame_id=mask.frame_id, reason="no rows found")
+        """Raises `InputError` if the mask's size is not the calibration's."""
+        lost = Rows.about(mask)
+        if not mask.valid:
+            return replace(lost, reason=f"the mask is not valid: {mask.fault}")
+        if self._calibration:
+            self._calibration.check_size(mask.width, mask.height)
+        now, stream = mask.captured_ns / 1e9, (mask.run_id, mask.width, mask.height)
+        if stream != self._stream or not 0 < now - self._seen_s <= _MEMORY_S:
+            self.reset()
+        self._stream, self._seen_s = stream, now
+
+        cover = cover_map(mask)
+        evidence = self._look(cover, now) if cover.any() else None
+        self._comb = evidence.fit.comb if evidence else None
+        if evidence is None:
+            return replace(lost, reason="no rows among the plants" if cover.any() else "no plants")
+        comb, lines = evidence.fit.comb, evidence.planted()
+        strays = evidence.strays(lines)
+        spaced = self._known.spacing or len({round(x) for x in lines if x not in strays}) > 1
+        view = View(mask.width, mask.height, self._calibration)
+        found = replace(lost, lost=False, confidence=round(evidence.confidence, 3))
+        return view.describe(found, comb, strays, bool(spaced))
+
+    def _look(self, cover: np.ndarray, now: float) -> Evidence | None:
+        """Follow the last comb. Search afresh only now and then, as frames overlap."""
+        fitter, kept = Fitter(cover), None
+        if self._comb:
+            start = self._comb.from_tooth(round(-self._comb.centre / self._comb.spacing))
+            kept = Evidence(cover, fitter.fit(start, self._belief(start), rounds=4, stride=0.3))
+            if kept.confidence < KEPT:
+                kept, self._searched_s = None, -math.inf
+        if now - self._searched_s < (_SEARCH_TRACKED_S if kept else _SEARCH_LOST_S):
+            return kept
+        self._searched_s = now
+        fit = search(fitter, self._known)
+        if kept and fit.score < _CLEARLY_BETTER * kept.fit.score:
+            return kept
+        fresh = Evidence(cover, fit)
+        return fresh if fresh.confidence >= FOUND else kept
+
+    def _belief(self, last: Comb) -> Prior:
+        """The spacing holds while the neighbouring rows are out of sight."""
+        belief = prior(self._known)
+        if self._known.spacing:
+            return belief
+        return Prior(
+            belief.comb._replace(spacing=last.spacing),
+            belief.stiffness._replace(spacing=1 / last.spacing**2),
+        )

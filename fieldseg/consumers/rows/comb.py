@@ -1,0 +1,164 @@
+"""Rows as a comb of evenly spaced teeth, and fitting one to a coarse map of plant cover.
+
+Flat ground keeps parallel rows evenly spaced along each line of a picture, however the camera is
+tilted, so one shape serves top-down and forward-looking views. Here x runs from -0.5 to 0.5 across
+the picture, and t up it, in picture heights from `PIVOT`.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fieldseg.segment.jit import inlined, kernel
+from fieldseg.wire import Mask
+
+BANDS, COLUMNS = 48, 160
+PIVOT = 0.4  # above the bottom; near the middle, each of a comb's numbers can move alone
+BAND_T = (np.arange(BANDS)[::-1] + 0.5) / BANDS - PIVOT
+COLUMN_X = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
+FINEST_SPACING = 5 / COLUMNS
+FULL = 250
+"""A cell that is all plant."""
+
+_LINES_PER_BAND = 5
+_WIDEST_TOOTH = 0.25
+_FARTHEST = 0.2  # beyond this scale a bend grows no faster, or it would be endless at the horizon
+
+
+class Comb(NamedTuple):
+    centre: float
+    """The x of one tooth at the pivot."""
+    lean: float
+    bend: float
+    spacing: float
+    """At the pivot."""
+    taper: float
+    """How fast everything shrinks up the picture: 0 from above, else 1 / t of the horizon."""
+    reach: float
+    """From the middle of a tooth to where it fades out, at the pivot."""
+
+    def scale(self, t: np.ndarray) -> np.ndarray:
+        return 1 - self.taper * t
+
+    def x(self, tooth: np.ndarray | float, t: np.ndarray) -> np.ndarray:
+        scale = self.scale(t)
+        bend = self.bend * t * t / np.maximum(scale, _FARTHEST)
+        return self.centre + self.lean * t + bend + tooth * self.spacing * scale
+
+    def teeth(self) -> np.ndarray:
+        """Each cell's place as a tooth number, with a fraction. NaN where teeth are too fine."""
+        spacing = self.spacing * self.scale(BAND_T)
+        spacing[spacing < FINEST_SPACING] = np.nan
+        return (COLUMN_X - self.x(0, BAND_T)[:, None]) / spacing[:, None]
+
+    def from_tooth(self, tooth: float) -> "Comb":
+        """The same comb, counted from another tooth."""
+        shift = tooth * self.spacing
+        return self._replace(centre=self.centre + shift, lean=self.lean - shift * self.taper)
+
+
+class Prior(NamedTuple):
+    """What is believed before looking: straying costs `stiffness` times the distance squared."""
+
+    comb: Comb
+    stiffness: Comb
+
+
+class Fit(NamedTuple):
+    score: float
+    comb: Comb
+
+
+def cover_map(mask: Mask) -> np.ndarray:
+    """(BANDS, COLUMNS) plant cover from 0 to `FULL`. Only a sample of lines is unpacked."""
+    count = BANDS * _LINES_PER_BAND
+    lines = mask.bits[(2 * np.arange(count) + 1) * mask.height // (2 * count)]
+    pixels = np.unpackbits(lines, axis=1, count=mask.width).reshape(BANDS, _LINES_PER_BAND, -1)
+    sums = pixels.sum(axis=1, dtype=np.uint8) * np.uint8(FULL // _LINES_PER_BAND)
+    return cv2.resize(sums, (COLUMNS, BANDS), interpolation=cv2.INTER_AREA)
+
+
+class Fitter:
+    """Moves combs to where they correlate best with one cover map."""
+
+    def __init__(self, cover: np.ndarray, weights: np.ndarray | float = 1.0) -> None:
+        mean = cover.mean(axis=1)
+        self.contrast = cover - mean[:, None].astype(np.float32)
+        # Far ground often closes up into solid green, which speaks neither for rows nor against.
+        self.weights = weights * np.clip((1 - mean / FULL) * 10, 0, 1)
+        self._energy = float(self.weights @ np.square(self.contrast).sum(axis=1))
+        self._cover, self._mean = cover, mean
+
+    def fit(self, start: Comb, prior: Prior, rounds: int, stride: float = 1.0) -> Fit:
+        """With no `rounds` it only scores. The first steps are `stride` times the usual."""
+        step = stride * min(start.reach, start.spacing / 4) / 2
+        steps = [step, 3 * step, 6 * step, step * min(2 * start.spacing, 1), 8 * step, step]
+        numbers = np.array([start, steps, *prior])
+        score = _climb(self._cover, self._mean, self.weights, self._energy, numbers, rounds)
+        return Fit(score, Comb(*numbers[0].tolist()))
+
+
+@inlined
+def _score(
+    cover: np.ndarray, mean: np.ndarray, weights: np.ndarray, energy: float, numbers: np.ndarray
+) -> float:
+    """The correlation of triangular teeth with the cover, less the prior's cost."""
+    centre, lean, bend = numbers[0, 0], numbers[0, 1], numbers[0, 2]
+    spacing, taper, reach = numbers[0, 3], numbers[0, 4], numbers[0, 5]
+    if not (1 / COLUMNS <= reach <= min(0.6 * spacing, _WIDEST_TOOTH) and spacing < 4):
+        return -np.inf
+    i32 = np.int32
+    height = i32(reach / spacing * 2048)
+    match = norm = 0.0
+    for band in range(BANDS):
+        t = BAND_T[band]
+        scale = 1 - taper * t
+        if spacing * scale < FINEST_SPACING:
+            continue
+        # A spacing is 2³², so integer overflow finds the nearest tooth, and the loop vectorises.
+        x = centre + lean * t + bend * t * t / max(scale, _FARTHEST)
+        phase = i32(np.int64((COLUMN_X[0] - x) / (spacing * scale) * 2.0**32))
+        step = i32(2.0**32 / (COLUMNS * spacing * scale))
+        total = squares = product = i32(0)
+        for column in range(COLUMNS):
+            tooth = max(i32(height - abs(i32(phase >> 21))), i32(0))
+            total = i32(total + tooth)
+            squares = i32(squares + tooth * tooth)
+            product = i32(product + tooth * cover[band, column])
+            phase = i32(phase + step)
+        match += weights[band] * (product - total * mean[band])
+        norm += weights[band] * (squares - total * total / COLUMNS)
+    cost = 0.0
+    for k in range(numbers.shape[1]):
+        cost += numbers[3, k] * (numbers[0, k] - numbers[2, k]) ** 2
+    return match / np.sqrt(norm * energy + 1) - cost
+
+
+@kernel
+def _climb(
+    cover: np.ndarray,
+    mean: np.ndarray,
+    weights: np.ndarray,
+    energy: float,
+    numbers: np.ndarray,
+    rounds: int,
+) -> float:
+    """A compass search. `numbers` holds the comb, which it moves, its steps and the prior."""
+    comb, steps = numbers[0], numbers[1]
+    best = _score(cover, mean, weights, energy, numbers)
+    for trial in range(rounds * len(comb)):
+        k = trial % len(comb)
+        kept = comb[k]
+        for _ in range(2):
+            comb[k] = kept + steps[k]
+            score = _score(cover, mean, weights, energy, numbers)
+            if score > best:
+                best = score
+                steps[k] *= 1.2
+                break
+            steps[k] = -steps[k]
+        else:
+            comb[k] = kept
+            steps[k] /= 2
+    return best
