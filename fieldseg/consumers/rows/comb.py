@@ -18,7 +18,8 @@ PIVOT = 0.4  # above the bottom; near the middle, each of a comb's numbers can m
 BAND_T = (np.arange(BANDS)[::-1] + 0.5) / BANDS - PIVOT
 COLUMN_X = (np.arange(COLUMNS) + 0.5) / COLUMNS - 0.5
 FINEST_SPACING = 5 / COLUMNS
-FULL = 250
+TAPERS = (-1.0, 8.0)
+FULL = 240
 """A cell that is all plant."""
 
 _LINES_PER_BAND = 5
@@ -46,12 +47,6 @@ class Comb(NamedTuple):
         bend = self.bend * t * t / np.maximum(scale, _FARTHEST)
         return self.centre + self.lean * t + bend + tooth * self.spacing * scale
 
-    def teeth(self) -> np.ndarray:
-        """Each cell's place as a tooth number, with a fraction. NaN where teeth are too fine."""
-        spacing = self.spacing * self.scale(BAND_T)
-        spacing[spacing < FINEST_SPACING] = np.nan
-        return (COLUMN_X - self.x(0, BAND_T)[:, None]) / spacing[:, None]
-
     def from_tooth(self, tooth: float) -> "Comb":
         """The same comb, counted from another tooth."""
         shift = tooth * self.spacing
@@ -71,11 +66,15 @@ class Fit(NamedTuple):
 
 
 def cover_map(mask: Mask) -> np.ndarray:
-    """(BANDS, COLUMNS) plant cover from 0 to `FULL`. Only a sample of lines is unpacked."""
+    """(BANDS, COLUMNS) plant cover from 0 to `FULL`. It reads a sample of the lines."""
     count = BANDS * _LINES_PER_BAND
     lines = mask.bits[(2 * np.arange(count) + 1) * mask.height // (2 * count)]
-    pixels = np.unpackbits(lines, axis=1, count=mask.width).reshape(BANDS, _LINES_PER_BAND, -1)
-    sums = pixels.sum(axis=1, dtype=np.uint8) * np.uint8(FULL // _LINES_PER_BAND)
+    if mask.width % 8 == 0 and mask.width >= 8 * COLUMNS:
+        plants, each = np.bitwise_count(lines), 8
+    else:
+        plants, each = np.unpackbits(lines, axis=1, count=mask.width), 1
+    sums = plants.reshape(BANDS, _LINES_PER_BAND, -1).sum(axis=1, dtype=np.uint8)
+    sums *= FULL // (_LINES_PER_BAND * each)
     return cv2.resize(sums, (COLUMNS, BANDS), interpolation=cv2.INTER_AREA)
 
 
@@ -106,27 +105,28 @@ def _score(
     """The correlation of triangular teeth with the cover, less the prior's cost."""
     centre, lean, bend = numbers[0, 0], numbers[0, 1], numbers[0, 2]
     spacing, taper, reach = numbers[0, 3], numbers[0, 4], numbers[0, 5]
-    if not (1 / COLUMNS <= reach <= min(0.6 * spacing, _WIDEST_TOOTH) and spacing < 4):
+    fits = 1 / COLUMNS <= reach <= min(0.6 * spacing, _WIDEST_TOOTH)
+    if not (fits and 1.2 * FINEST_SPACING < spacing < 4 and TAPERS[0] < taper < TAPERS[1]):
         return -np.inf
-    i32 = np.int32
-    height = i32(reach / spacing * 2048)
+    i16, i32 = np.int16, np.int32
+    height = i16(reach / spacing * 2048)
     match = norm = 0.0
     for band in range(BANDS):
         t = BAND_T[band]
         scale = 1 - taper * t
         if spacing * scale < FINEST_SPACING:
             continue
-        # A spacing is 2³², so integer overflow finds the nearest tooth, and the loop vectorises.
+        # A spacing is 2¹⁶, so integer overflow finds the nearest tooth, and the loop vectorises.
         x = centre + lean * t + bend * t * t / max(scale, _FARTHEST)
-        phase = i32(np.int64((COLUMN_X[0] - x) / (spacing * scale) * 2.0**32))
-        step = i32(2.0**32 / (COLUMNS * spacing * scale))
+        start = np.int64((COLUMN_X[0] - x) / (spacing * scale) * 2.0**16)
+        step = np.int64(2.0**16 / (COLUMNS * spacing * scale) + 0.5)
         total = squares = product = i32(0)
         for column in range(COLUMNS):
-            tooth = max(i32(height - abs(i32(phase >> 21))), i32(0))
+            distance = abs(i16(i16(start + column * step) >> 5))
+            tooth = max(i16(height - distance), i16(0))
             total = i32(total + tooth)
             squares = i32(squares + tooth * tooth)
             product = i32(product + tooth * cover[band, column])
-            phase = i32(phase + step)
         match += weights[band] * (product - total * mean[band])
         norm += weights[band] * (squares - total * total / COLUMNS)
     cost = 0.0

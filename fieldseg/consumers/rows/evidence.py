@@ -1,61 +1,96 @@
 """Whether a fitted comb shows crop rows, or only weeds that happen to line up."""
 
+import math
+from functools import cached_property
+
 import numpy as np
 
-from fieldseg.consumers.rows.comb import BANDS, COLUMNS, FULL, Comb, Fit
+from fieldseg.consumers.rows.comb import BAND_T, BANDS, COLUMNS, FINEST_SPACING, FULL, Fit
+from fieldseg.segment.jit import kernel
 
 _STRETCHES = 8
-_STRETCH = np.repeat(np.arange(BANDS) * _STRETCHES // BANDS, COLUMNS).reshape(BANDS, COLUMNS)
-_CONVINCING = 1.8  # simulated fallow stays below this at every weed density
+_CONVINCING = 1.8  # simulated fallow stays well below this at every weed density
 _ROW_SHARE = 0.45
 _BINS_PER_REACH = 4
+_WINDOW = np.bartlett(2 * _BINS_PER_REACH - 1)
 
 
 class Evidence:
-    """One cover map, laid out along one comb."""
+    """One cover map, laid out along one comb. Places across it are in teeth, with a fraction."""
 
     def __init__(self, cover: np.ndarray, fit: Fit) -> None:
-        self.fit = fit
-        teeth = fit.comb.teeth()
-        seen = np.isfinite(teeth)
-        self._teeth, self._plant, self._stretch = teeth[seen], cover[seen] / FULL, _STRETCH[seen]
-        self._reach = fit.comb.reach / fit.comb.spacing
-        strength = fit.score * self._agreement() if fit.score > 0 else 0.0
+        self.comb = comb = fit.comb
+        self.score = fit.score
+        spacing = comb.spacing * comb.scale(BAND_T)
+        seen = spacing >= FINEST_SPACING
+        steps = 1 / (COLUMNS * spacing[seen])
+        starts = (0.5 - COLUMNS * (0.5 + comb.x(0, BAND_T[seen]))) * steps
+        self._first = math.floor(starts.min()) - 1
+        starts -= self._first
+        teeth = math.ceil((starts + COLUMNS * steps).max()) + 1
+        self._reach = comb.reach / comb.spacing
+        tiles = np.zeros((teeth, _STRETCHES, 6))
+        self._profile = np.zeros((2, math.ceil(teeth * _BINS_PER_REACH / self._reach)))
+        _tally(cover, np.flatnonzero(seen), starts, steps, self._reach, tiles, self._profile)
+        strength = max(fit.score, 0) * max(_agreement(tiles), 0)
         self.confidence = strength**2 / (strength**2 + _CONVINCING**2)
 
-    def _agreement(self) -> float:
-        """How consistently the stretches of all teeth match, as a t statistic.
-
-        A few large weeds can correlate well with a comb, but leave most stretches empty.
-        """
-        nearest, plant = np.rint(self._teeth), self._plant
-        shape = np.maximum(1 - np.abs(self._teeth - nearest) / self._reach, 0)
-        tile = (nearest - nearest.min()).astype(int) * _STRETCHES + self._stretch
-        terms = (None, shape, plant, shape * shape, plant * plant, shape * plant)
-        sums = np.array([np.bincount(tile, term) for term in terms])
-        n, s, p, ss, pp, sp = sums[:, sums[0] > 0]
-        match = (sp - s * p / n) / np.sqrt((ss - s * s / n + 0.5) * (pp - p * p / n + 0.5))
-        return max(float(match.sum() / np.sqrt(len(match) * match.var() + 0.3)), 0.0)
-
-    def planted(self) -> list[float]:
-        """Where lines of plants run, as tooth numbers: on the comb's teeth, or between them."""
-        size, first = self._reach / _BINS_PER_REACH, self._teeth.min()
-        bins = ((self._teeth - first) / size).astype(int)
-        window = np.bartlett(2 * _BINS_PER_REACH - 1)
-        cells, plants = (
-            np.convolve(np.pad(np.bincount(bins, term), len(window)), window, "same")
-            for term in (None, self._plant)
-        )
+    @cached_property
+    def lines(self) -> tuple[set[int], list[float]]:
+        """The teeth that are planted, and stray rows, as where two drill passes meet."""
+        cells, plants = (np.convolve(sums, _WINDOW, "same") for sums in self._profile)
         # A line that only cuts a corner of the picture is judged as if the rest were bare.
-        profile = plants / np.maximum(cells, 0.6 * cells.max())
-        floor = np.percentile(profile[cells > 0.6 * cells.max()], 25)
-        enough = floor + _ROW_SHARE * (profile.max() - floor)
-        lines, apart = [], 3 * _BINS_PER_REACH // 2
+        most = 0.6 * cells.max()
+        profile = plants / np.maximum(cells, most)
+        levels = np.sort(profile[cells > most])
+        soil = levels[len(levels) // 4]
+        enough = soil + _ROW_SHARE * (profile.max() - soil)
+        planted, strays, apart = set(), [], 3 * _BINS_PER_REACH // 2
         while profile[top := int(profile.argmax())] > enough:
-            lines.append(float(first + (top - len(window) + 0.5) * size))
             profile[max(top - apart, 0) : top + apart + 1] = 0
-        return lines
+            place = self._first + (top + 0.5) * self._reach / _BINS_PER_REACH
+            if abs(place - round(place)) <= self._reach:
+                planted.add(round(place))
+            else:
+                strays.append(place)
+        return planted, strays
 
-    def strays(self, lines: list[float]) -> list[float]:
-        """Those of `lines` that no tooth accounts for, as at the join of two drill passes."""
-        return [line for line in lines if abs(line - round(line)) > self._reach]
+
+def _agreement(tiles: np.ndarray) -> float:
+    """How consistently each stretch of each tooth matches, as a t statistic.
+
+    A few large weeds can correlate well with a comb, but leave most stretches empty.
+    """
+    n, s, p, ss, pp, sp = tiles[tiles[..., 0] > 0].T
+    match = (sp - s * p / n) / np.sqrt((ss - s * s / n + 0.5) * (pp - p * p / n + 0.5))
+    total = float(match.sum())
+    return total / math.sqrt(match @ match - total**2 / len(match) + 0.3)
+
+
+@kernel
+def _tally(
+    cover: np.ndarray,
+    bands: np.ndarray,
+    starts: np.ndarray,
+    steps: np.ndarray,
+    reach: float,
+    tiles: np.ndarray,
+    profile: np.ndarray,
+) -> None:
+    """Sum each tile's moments of tooth shape and plant cover, and the cover along the rows."""
+    sharpness = 1 / reach
+    for k in range(len(bands)):
+        stretch = bands[k] * _STRETCHES // BANDS
+        for column in range(COLUMNS):
+            place = starts[k] + column * steps[k]
+            tooth, slot = int(place + 0.5), int(place * sharpness * _BINS_PER_REACH)
+            shape = max(1 - abs(place - tooth) * sharpness, 0.0)
+            plant = cover[bands[k], column] * (1 / FULL)
+            tiles[tooth, stretch, 0] += 1
+            tiles[tooth, stretch, 1] += shape
+            tiles[tooth, stretch, 2] += plant
+            tiles[tooth, stretch, 3] += shape * shape
+            tiles[tooth, stretch, 4] += plant * plant
+            tiles[tooth, stretch, 5] += shape * plant
+            profile[0, slot] += 1
+            profile[1, slot] += plant

@@ -17,8 +17,9 @@ from fieldseg.wire import Mask
 FOUND, KEPT = 0.5, 0.35
 """The confidence that new rows need, and that tracked rows must keep."""
 
-_MEMORY_S = 0.5
+_MEMORY_S, _SPACING_MEMORY_S = 0.5, 5.0
 _SEARCH_LOST_S, _SEARCH_TRACKED_S = 0.02, 0.1
+_SURE = 0.7
 _CLEARLY_BETTER = 1.05
 
 
@@ -32,17 +33,19 @@ class RowTracker:
         if spacing_mm and not calibration:
             raise InputError("a row spacing in mm needs a calibration; see fieldseg calibrate")
         self._calibration = calibration
-        self._known = View.of(calibration).known(spacing_mm) if calibration else Known()
+        self._view = calibration and View(calibration.width, calibration.height, calibration)
+        self._known = self._view.known(spacing_mm) if self._view else Known()
         self.reset()
         # Compile now, or the first mask would be stale by the time it is answered.
-        blank = Fitter(np.zeros((BANDS, COLUMNS), np.uint8))
-        blank.fit(Comb(0, 0, 0, 1, 0, 0.1), prior(self._known), rounds=0)
+        blank = np.zeros((BANDS, COLUMNS), np.uint8)
+        Evidence(blank, search(Fitter(blank), self._known))
 
     def reset(self) -> None:
         """Forget the rows: the next mask shows somewhere else."""
         self._comb: Comb | None = None
         self._stream: tuple[int, int, int] | None = None
-        self._seen_s = self._searched_s = -math.inf
+        self._seen_s = self._searched_s = self._spaced_s = -math.inf
+        self._spacing = math.inf
 
     def update(self, mask: Mask) -> Rows:
         """Raises `InputError` if the mask's size is not the calibration's."""
@@ -58,32 +61,41 @@ class RowTracker:
 
         cover = cover_map(mask)
         evidence = self._look(cover, now) if cover.any() else None
-        self._comb = evidence.fit.comb if evidence else None
+        self._comb = evidence.comb if evidence else None
         if evidence is None:
             return replace(lost, reason="no rows among the plants" if cover.any() else "no plants")
-        comb, lines = evidence.fit.comb, evidence.planted()
-        strays = evidence.strays(lines)
-        spaced = self._known.spacing or len({round(x) for x in lines if x not in strays}) > 1
-        view = View(mask.width, mask.height, self._calibration)
+        comb, (planted, strays) = evidence.comb, evidence.lines
+        if len(planted) > 1:
+            self._spacing, self._spaced_s = comb.spacing, now
+        spaced = bool(self._known.spacing) or math.isfinite(self._spacing)
+        view = self._view or View(mask.width, mask.height, None)
         found = replace(lost, lost=False, confidence=round(evidence.confidence, 3))
-        return view.describe(found, comb, strays, bool(spaced))
+        return view.describe(found, comb, strays, spaced)
 
     def _look(self, cover: np.ndarray, now: float) -> Evidence | None:
-        """Follow the last comb. Search afresh only now and then, as frames overlap."""
+        """Follow the last comb. In doubt, search afresh, but only now and then, as frames overlap."""
         fitter, kept = Fitter(cover), None
         if self._comb:
             start = self._comb.from_tooth(round(-self._comb.centre / self._comb.spacing))
-            kept = Evidence(cover, fitter.fit(start, self._belief(start), rounds=4, stride=0.3))
+            kept = Evidence(cover, fitter.fit(start, self._belief(start), rounds=3, stride=0.3))
             if kept.confidence < KEPT:
                 kept, self._searched_s = None, -math.inf
+            elif kept.confidence >= _SURE and not kept.lines[1]:
+                return kept
         if now - self._searched_s < (_SEARCH_TRACKED_S if kept else _SEARCH_LOST_S):
             return kept
         self._searched_s = now
         fit = search(fitter, self._known)
-        if kept and fit.score < _CLEARLY_BETTER * kept.fit.score:
+        if kept and fit.score < _CLEARLY_BETTER * kept.score:
             return kept
+        if now - self._spaced_s < _SPACING_MEMORY_S and fit.comb.spacing > 1.5 * self._spacing:
+            return kept  # a gap in one row does not double the spacing
         fresh = Evidence(cover, fit)
-        return fresh if fresh.confidence >= FOUND else kept
+        if fresh.confidence < FOUND:
+            return kept
+        if abs(fit.comb.spacing / self._spacing - 1) > 0.1:
+            self._spacing = math.inf
+        return fresh
 
     def _belief(self, last: Comb) -> Prior:
         """The spacing holds while the neighbouring rows are out of sight."""

@@ -2,16 +2,17 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from fieldseg.consumers.calibration import Calibration
-from fieldseg.consumers.rows.comb import FINEST_SPACING, PIVOT, Comb
+from fieldseg.consumers.rows.comb import FINEST_SPACING, PIVOT, TAPERS, Comb
 from fieldseg.consumers.rows.message import Polyline, Rows
 from fieldseg.consumers.rows.search import Known
 from fieldseg.errors import InputError
 
-_POINTS = 13
+_ALONG = np.linspace(1, 0, 13)
 _SPACINGS = (2 * FINEST_SPACING, 3.0)
 
 
@@ -21,30 +22,27 @@ class View:
     height: int
     calibration: Calibration | None
 
-    @classmethod
-    def of(cls, calibration: Calibration) -> "View":
-        return cls(calibration.width, calibration.height, calibration)
-
     def known(self, spacing_mm: float | None) -> Known:
         """The taper that the camera's tilt gives, and the spacing as a share of the picture."""
         t = np.array([0, -PIVOT])
         left, right = (self._ground(self._pixels(np.full(2, x), t)) for x in (-0.5, 0.5))
         across, across_bottom = np.hypot(*(right - left).T).tolist()
-        if not math.isfinite(across):
-            raise InputError("the calibrated camera sees mostly sky; tilt it down")
+        taper = (across / across_bottom - 1) / PIVOT
+        if not TAPERS[0] < taper < TAPERS[1]:
+            raise InputError("the calibrated camera looks too near the horizon; tilt it down")
         low, high = (share * across for share in _SPACINGS)
         if spacing_mm is not None and not low <= spacing_mm <= high:
             raise InputError(
                 f"this camera can follow rows {low:.0f} to {high:.0f} mm apart, not {spacing_mm:g}"
             )
-        return Known((across / across_bottom - 1) / PIVOT, spacing_mm and spacing_mm / across)
+        return Known(taper, spacing_mm and spacing_mm / across)
 
     def describe(self, found: Rows, comb: Comb, strays: list[float], spaced: bool) -> Rows:
         """`spaced` says that the comb's spacing is more than a guess."""
-        t = self._measuring_t() + np.array([0, 0.01, -0.01])
+        t = self._measuring_t + np.array([0, 0.01, -0.01])
         teeth, polylines = self._polylines(comb, strays)
         # Without a spacing, a tooth that is out of sight stands for nothing.
-        teeth = np.union1d(teeth, [teeth.min() - 1, teeth.max() + 1]) if spaced else teeth
+        teeth = np.array([teeth[0] - 1, *teeth, teeth[-1] + 1]) if spaced else teeth
         places = self._ground(self._pixels(comb.x(teeth[:, None], t), t))
         nearest = int(np.abs(places[:, 0, 0]).argmin())
         here, ahead, behind = places[nearest]
@@ -66,14 +64,15 @@ class View:
         top = 1 - PIVOT
         if comb.taper > 0:
             top = min(top, max((1 - FINEST_SPACING / comb.spacing) / comb.taper, 0))
-        t = np.linspace(top, -PIVOT, _POINTS)
+        t = _ALONG * (top + PIVOT) - PIVOT
         edges = np.array([[-0.5], [0.5]]) - comb.x(0, t)
         edges /= comb.spacing * comb.scale(t)
         reach = comb.reach / comb.spacing
         first, last = math.ceil(edges.min() - reach), math.floor(edges.max() + reach)
-        teeth = np.sort(np.r_[first : last + 1, strays])
+        teeth = np.array(sorted([*range(first, last + 1), *strays]) or [0])
         return teeth, self._pixels(comb.x(teeth[:, None], t), t).round(1).tolist()
 
+    @cached_property
     def _measuring_t(self) -> float:
         """Beside the camera, or as near as it sees. Without a calibration, mid-picture."""
         if not self.calibration:
@@ -84,8 +83,9 @@ class View:
         )
 
     def _pixels(self, x: np.ndarray, t: np.ndarray) -> np.ndarray:
-        columns, lines = (x + 0.5) * self.width, (1 - PIVOT - t) * self.height
-        return np.stack(np.broadcast_arrays(columns, lines), axis=-1) - 0.5
+        pixels = np.empty((*x.shape, 2))
+        pixels[..., 0], pixels[..., 1] = (x + 0.5) * self.width, (1 - PIVOT - t) * self.height
+        return pixels - 0.5
 
     def _ground(self, pixels: np.ndarray) -> np.ndarray:
         """Without a calibration the picture itself stands in for the ground."""
