@@ -57,7 +57,9 @@ def validating(source: object) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
+        found = error.errors(include_url=False, include_input=False)
+        # A misspelt key is also a missing one, and the misspelling is the news.
+        first = min(found, key=lambda problem: problem["type"] != "extra_forbidden")
         cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
         key = ".".join(map(str, first["loc"]))
         parts = (str(source), key, cause.removeprefix("Value error, "))

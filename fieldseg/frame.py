@@ -1,5 +1,6 @@
 """A captured picture, and the pixel formats it may come in."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -15,7 +16,7 @@ Layout: TypeAlias = str | tuple[str, ...]
 
 
 class Gains(NamedTuple):
-    """White balance: each channel's multiplier, applied after demosaicing."""
+    """White balance: each channel's multiplier, applied after demosaicing. Not for bands."""
 
     red: float = 1.0
     green: float = 1.0
@@ -94,10 +95,23 @@ class Image(NamedTuple):
     """Shape (H, W, bands)."""
     bands: tuple[str, ...] = RGB
 
+    def require(self, bands: Iterable[str]) -> None:
+        """Refuse a picture that lacks one of these bands, or is no picture."""
+        pixels = self.pixels
+        if pixels.shape[2:] != (len(self.bands),) or not pixels.size:
+            raise InputError(
+                f"bands {self.bands} need shape (H, W, {len(self.bands)}), not {pixels.shape}"
+            )
+        if pixels.dtype not in (np.uint8, np.uint16) and pixels.dtype.kind != "f":
+            raise InputError(f"bands must be uint8, uint16 or float, not {pixels.dtype}")
+        if missing := [repr(band) for band in bands if band not in self.bands]:
+            raise InputError(
+                f"no band {' or '.join(missing)}; the picture has {', '.join(self.bands)}"
+            )
+
     def levels(self, band: str) -> np.ndarray:
         """One band on the scale of 0 to 255: as it is if 8-bit, else as float32."""
-        if band not in self.bands:
-            raise InputError(f"no band {band!r}; the picture has {', '.join(self.bands)}")
+        self.require([band])
         plane = self.pixels[..., self.bands.index(band)]
         if plane.dtype == np.uint8:
             return plane
@@ -107,6 +121,7 @@ class Image(NamedTuple):
 
     def rgb(self) -> np.ndarray:
         """The red, green and blue bands as (H, W, 3) uint8."""
+        self.require(RGB)
         if self.bands == RGB and self.pixels.dtype == np.uint8:
             return self.pixels
         return self._to_bytes(RGB)

@@ -1,5 +1,6 @@
 """Running the real program from tests."""
 
+import random
 import signal
 import socket
 import subprocess
@@ -49,3 +50,13 @@ def eventually(condition, seconds=60):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.01)
     return value
+
+
+def mutated(content, seed):
+    """Bytes with a few seeded injuries: changed, dropped or repeated."""
+    rng, damaged = random.Random(seed), bytearray(content)
+    for _ in range(rng.randint(1, 3)):
+        at = rng.randrange(len(damaged))
+        choices = bytes([rng.randrange(256)]), b"", damaged[at : at + 8] * 2, b"\xff" * 4, b"9"
+        damaged[at : at + rng.choice([1, 1, 4])] = rng.choice(choices)
+    return bytes(damaged)

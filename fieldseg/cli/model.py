@@ -19,26 +19,34 @@ def show(source: Source) -> None:
 
     from fieldseg.segment.codegen import tree_source
     from fieldseg.segment.model import load_model
+    from fieldseg.segment.tree import Tree
 
     loaded = load_model(source)
-    tree = loaded.classifier
-    print(f"{source}: {tree.kind}, median {loaded.median}, hash {loaded.hash}")
-    print("\nTree", *tree.outline(), sep="\n")
-    print("\nGenerated source", tree_source(tree), sep="\n")
+    classifier = loaded.classifier
+    print(f"{source}: {classifier.kind}, median {loaded.median}, hash {loaded.hash}")
+    print("Bands:", ", ".join(classifier.bands))
+    if isinstance(classifier, Tree):
+        print("\nTree", *classifier.outline(), sep="\n")
+        print("\nGenerated source", tree_source(classifier), sep="\n")
+    else:
+        print("Features:", ", ".join(classifier.features))
+        print(classifier.summary(), end="\n\n")
     print("Provenance")
     print(json.dumps(loaded.provenance, indent=2, ensure_ascii=False))
 
 
 @model.command()
 def verify(source: Source) -> None:
-    """Compare the compiled model with the plain reference on every colour."""
-    import numpy as np
-
+    """Compare the compiled model with the plain reference (a tree: on every colour)."""
     from fieldseg.cli.terminal import progress
     from fieldseg.segment.model import load_model
     from fieldseg.segment.reference import disagreements
+    from fieldseg.segment.tree import Tree
 
-    wrong = np.concatenate(list(progress(disagreements(load_model(source)), "Comparing", 256)))
-    if len(wrong):
-        raise FieldsegError(f"{source}: {len(wrong):,} colours differ, such as RGB {wrong[0]}")
-    print(f"{source}: compiled and reference agree on all {1 << 24:,} colours")
+    loaded = load_model(source)
+    if wrong := sum(progress(disagreements(loaded), "Comparing", 256)):
+        raise FieldsegError(f"{source}: compiled and reference differ on {wrong:,} pixels")
+    covered = (
+        f"all {1 << 24:,} colours" if isinstance(loaded.classifier, Tree) else "256 test pictures"
+    )
+    print(f"{source}: compiled and reference agree on {covered}")

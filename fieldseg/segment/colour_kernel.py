@@ -9,7 +9,7 @@ from fieldseg.segment.engine import Picture, RowTask, per_thread
 from fieldseg.segment.jit import kernel
 from fieldseg.segment.table import ColourTable, bake, classify_row
 from fieldseg.segment.tree import Tree
-from fieldseg.segment.unpack import Source, source_of, unpack_row
+from fieldseg.segment.unpack import Source, unpack_row
 from fieldseg.segment.vote import Ballot, count_row, decide_row, new_ballot, scratch_rows, slot
 
 
@@ -25,7 +25,7 @@ class ColourEngine:
         )
 
     def prepare(self, picture: Picture) -> RowTask:
-        return partial(self._run, source_of(*picture))
+        return partial(self._run, picture.source())
 
     def _run(self, source: Source, first: int, stop: int, out: np.ndarray) -> int:
         ballot, planes, queue = self._workspace(source.width)

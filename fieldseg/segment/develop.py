@@ -9,7 +9,7 @@ from fieldseg.frame import NEUTRAL, Gains, Image, Layout, PixelFormat, find_form
 def develop(pixels: np.ndarray, pixel_format: Layout, gains: Gains = NEUTRAL) -> np.ndarray:
     """The (H, W, 3) RGB picture that a model sees: top 8 bits, demosaiced, white-balanced."""
     if not isinstance(pixel_format, str):
-        pixels, pixel_format = Image(pixels, pixel_format).rgb(), "RGB8"
+        return Image(pixels, pixel_format).rgb()
     layout = find_format(pixel_format)
     layout.check(pixels)
     if layout.bayer:
@@ -24,11 +24,16 @@ def develop(pixels: np.ndarray, pixel_format: Layout, gains: Gains = NEUTRAL) ->
     return cv2.LUT(rgb, curves.clip(max=255).astype(np.uint8)[None])
 
 
+def as_image(pixels: np.ndarray, pixel_format: Layout, gains: Gains = NEUTRAL) -> Image:
+    """Any picture as named bands."""
+    if isinstance(pixel_format, str):
+        return Image(develop(pixels, pixel_format, gains))
+    return Image(pixels, pixel_format)
+
+
 def preview(pixels: np.ndarray, pixel_format: Layout, gains: Gains = NEUTRAL) -> np.ndarray:
     """As `develop`, but a picture without red, green and blue is shown in false colour."""
-    if isinstance(pixel_format, str):
-        return develop(pixels, pixel_format, gains)
-    return develop(Image(pixels, pixel_format).preview(), "RGB8", gains)
+    return as_image(pixels, pixel_format, gains).preview()
 
 
 def mosaic(rgb: np.ndarray, pixel_format: str) -> np.ndarray:

@@ -53,9 +53,12 @@ def _shuffle(builder: Any, first: Any, second: Any, order: Iterable[int]) -> Any
 def _vector(context: Any, builder: Any, value: Any, kind: Any, lanes: Lanes) -> Any:
     if isinstance(kind, Lanes):
         return value
-    scalar = context.cast(builder, value, kind, lanes.dtype)
-    single = builder.insert_element(lanes.llvm(ir.Undefined), scalar, _I32(0))
-    return _shuffle(builder, single, single, [0] * lanes.count)
+    return _repeat(builder, context.cast(builder, value, kind, lanes.dtype), lanes.llvm)
+
+
+def _repeat(builder: Any, scalar: Any, vector: Any) -> Any:
+    single = builder.insert_element(vector(ir.Undefined), scalar, _I32(0))
+    return _shuffle(builder, single, single, [0] * vector.count)
 
 
 def _pointer(context: Any, builder: Any, kind: Any, place: Any, target: Any) -> Any:
@@ -105,6 +108,26 @@ def _average(builder: Any, left: Any, right: Any, signed: bool) -> Any:
     return builder.trunc(builder.lshr(builder.add(total, one), one), left.type)
 
 
+def _saturating(name: str) -> Callable[[Any, Any, Any, bool], Any]:
+    def emit(builder: Any, left: Any, right: Any, signed: bool) -> Any:
+        vector = left.type
+        symbol = f"llvm.{'s' if signed else 'u'}{name}.sat.v{vector.count}{vector.element}"
+        kind = ir.FunctionType(vector, [vector, vector])
+        return builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, symbol), [left, right]
+        )
+
+    return emit
+
+
+def add_saturating(left: Any, right: Any) -> Any:
+    """Each lane's sum, which stops at the end of its range."""
+
+
+def subtract_saturating(left: Any, right: Any) -> Any:
+    """Each lane's difference, which stops at the end of its range."""
+
+
 def multiply_high(left: Any, right: Any) -> Any:
     """The upper half of each lane's product."""
 
@@ -128,6 +151,8 @@ _OPERATIONS: dict[Any, Callable[[Any, Any, Any, bool], Any]] = {
     max: lambda ops, a, b, signed: ops.select(_compare(ops, ">", a, b, signed), a, b),
     multiply_high: _multiply_high,
     average: _average,
+    add_saturating: _saturating("add"),
+    subtract_saturating: _saturating("sub"),
 }
 for _function, _emit in _OPERATIONS.items():
     _lanewise(_function, _emit)
@@ -180,6 +205,35 @@ def load_channels(_: Any, array: Any, index: Any, channels: Any) -> Any:
         return context.make_tuple(builder, result, planes)
 
     return result(array, types.intp, channels), emit
+
+
+@intrinsic
+def load_fours(_: Any, array: Any, index: Any) -> Any:
+    """The sums of each four neighbours from `array[index]` on."""
+    lanes = Lanes(array.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        whole = ir.VectorType(lanes.llvm.element, 4 * lanes.count)
+        values = builder.load(_pointer(context, builder, array, args, whole), align=1)
+        for count in (4 * lanes.count, 2 * lanes.count):
+            even, odd = (_shuffle(builder, values, values, range(n, count, 2)) for n in (0, 1))
+            values = builder.add(even, odd)
+        return values
+
+    return lanes(array, types.intp), emit
+
+
+@intrinsic
+def load_spread(_: Any, array: Any, index: Any) -> Any:
+    """The values from `array[index]` on, each repeated four times."""
+    lanes = Lanes(array.dtype)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        quarter = ir.VectorType(lanes.llvm.element, lanes.count // 4)
+        values = builder.load(_pointer(context, builder, array, args, quarter), align=1)
+        return _shuffle(builder, values, values, (i // 4 for i in range(lanes.count)))
+
+    return lanes(array, types.intp), emit
 
 
 @intrinsic
@@ -304,3 +358,22 @@ def pick_bit(_: Any, lanes: Any, positions: Any) -> Any:
         )
 
     return BYTES(BYTES, BYTES), emit
+
+
+@intrinsic
+def lowest_bit(_: Any, number: Any) -> Any:
+    """The place of a non-zero uint64's lowest set bit."""
+    return types.intp(types.uint64), lambda _, ops, __, args: ops.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def above_bits(_: Any, array: Any, index: Any, threshold: Any) -> Any:
+    """A uint64 whose bit `i` says whether the float32 `array[index + i]` is above the threshold."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        floats = ir.VectorType(ir.FloatType(), 64)
+        values = builder.load(_pointer(context, builder, array, args[:2], floats), align=1)
+        above = builder.fcmp_ordered(">", values, _repeat(builder, args[2], floats))
+        return builder.bitcast(above, ir.IntType(64))
+
+    return types.uint64(array, types.intp, types.float32), emit

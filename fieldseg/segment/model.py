@@ -5,10 +5,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import AfterValidator, BaseModel, JsonValue
+from pydantic import AfterValidator, BaseModel, Field, JsonValue
 
 from fieldseg.errors import InputError
 from fieldseg.files import Document, read_text, validating, write_atomically
+from fieldseg.segment.context import Context
+from fieldseg.segment.forest import Forest
+from fieldseg.segment.svm import GaussianSvm, LinearSvm
 from fieldseg.segment.tree import Tree
 
 VERSION = 1
@@ -26,6 +29,9 @@ def check_median(size: int) -> int:
     return size
 
 
+Classifier: TypeAlias = Tree | Context | Forest | LinearSvm | GaussianSvm
+
+
 class _Envelope(BaseModel):
     """What every version of the format starts with."""
 
@@ -38,7 +44,7 @@ class Model(Document):
     version: Literal[1] = 1
     median: Annotated[int, AfterValidator(check_median)]
     provenance: dict[str, JsonValue] = {}
-    classifier: Tree
+    classifier: Classifier = Field(discriminator="kind")
 
     @cached_property
     def hash(self) -> str:
@@ -53,7 +59,8 @@ class Model(Document):
         )
 
     def to_json(self) -> str:
-        return self.model_dump_json(indent=1) + "\n"
+        readable = isinstance(self.classifier, Tree | LinearSvm)
+        return self.model_dump_json(indent=1 if readable else None) + "\n"
 
     def save(self, path: Path) -> None:
         write_atomically(path, self.to_json())

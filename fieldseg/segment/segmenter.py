@@ -8,10 +8,14 @@ import numpy as np
 
 from fieldseg.errors import InputError
 from fieldseg.frame import NEUTRAL, Frame, Gains, Image, Layout, find_format
+from fieldseg.segment.band_engine import BandEngine
 from fieldseg.segment.colour_kernel import ColourEngine
+from fieldseg.segment.context import Context
+from fieldseg.segment.context_engine import ContextEngine
 from fieldseg.segment.engine import Engine, Picture
 from fieldseg.segment.lanes import SPAN
-from fieldseg.segment.model import ModelSource, load_model
+from fieldseg.segment.model import Model, ModelSource, load_model
+from fieldseg.segment.tree import Tree
 
 MAX_THREADS = 256
 _PIXELS_PER_THREAD = 300_000  # waking a thread costs more than it saves on fewer
@@ -36,14 +40,20 @@ class Segmenter:
             raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
         self.model = load_model(model)
         self.threads = threads
-        self._engine: Engine = ColourEngine(self.model.classifier, self.model.median)
+        self._engine = _engine_for(self.model)
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "segment")
-        self(np.zeros((4, SPAN, 3), np.uint8))  # compile now, and not on the first frame
+        bands = self.model.classifier.bands
+        self(
+            np.zeros((4, SPAN, len(bands)), np.uint8), bands
+        )  # compile now, and not on the first frame
 
     def __call__(
         self, pixels: np.ndarray, pixel_format: Layout = "RGB8", gains: Gains = NEUTRAL
     ) -> np.ndarray:
-        """The (H, W) bool mask, true for plant. Rows of `pixels` may be padded."""
+        """The (H, W) bool mask, true for plant. Rows of `pixels` may be padded.
+
+        `pixel_format` is a GenICam name or, for shape (H, W, bands), the bands' names.
+        """
         return self._unpacked(_picture(pixels, pixel_format, gains))
 
     def packed(self, frame: Frame) -> PackedMask:
@@ -71,9 +81,18 @@ class Segmenter:
         return task(*own, out) + sum(share.result() for share in running)
 
 
+def _engine_for(model: Model) -> Engine:
+    if isinstance(model.classifier, Tree):
+        return ColourEngine(model.classifier, model.median)
+    if isinstance(model.classifier, Context):
+        return ContextEngine(model.classifier, model.median)
+    return BandEngine(model.classifier, model.median)
+
+
 def _picture(pixels: np.ndarray, pixel_format: Layout, gains: Gains) -> Picture:
-    if not isinstance(pixel_format, str):
-        pixels, pixel_format = Image(pixels, tuple(pixel_format)).rgb(), "RGB8"
-    picture = Picture(np.asarray(pixels), find_format(pixel_format), Gains(*gains))
-    picture.layout.check(picture.pixels)
-    return picture
+    pixels = np.asarray(pixels)
+    if isinstance(pixel_format, str):
+        find_format(pixel_format).check(pixels)
+        return Picture(pixels, pixel_format, Gains(*gains))
+    Image(pixels, tuple(pixel_format)).require(())
+    return Picture(pixels, tuple(pixel_format), NEUTRAL)

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from fieldseg.files import Document
+from fieldseg.frame import RGB
 from fieldseg.segment.features import COLOUR_FEATURES, colour_features
 
 MAX_NODES = 4095
@@ -70,6 +71,10 @@ class Tree(Document):
         split = Split(feature=feature, threshold=threshold, low=1, high=2)
         leaves = Leaf(plant=not plant_above), Leaf(plant=plant_above)
         return cls(features=(feature,), nodes=(split, *leaves))
+
+    @property
+    def bands(self) -> tuple[str, ...]:
+        return RGB
 
     @property
     def used_features(self) -> list[str]:

@@ -6,6 +6,7 @@ of the frame is stored in between.
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from fieldseg.segment.jit import inlined
@@ -37,6 +38,13 @@ def scratch_rows(count: int, width: int, dtype: type = np.uint8) -> np.ndarray:
     memory: np.ndarray = np.zeros(count * pitch + 64, dtype)
     start = -memory.__array_interface__["data"][0] % 64 // memory.itemsize
     return memory[start : start + count * pitch].reshape(count, pitch)
+
+
+def median_filter(plant: np.ndarray, size: int) -> np.ndarray:
+    """The same vote on a whole bool mask, by OpenCV."""
+    ones = np.ascontiguousarray(plant).view(np.uint8)
+    votes = cv2.boxFilter(ones, -1, (size, size), normalize=False, borderType=cv2.BORDER_REPLICATE)
+    return votes > size * size // 2
 
 
 def new_ballot(size: int, width: int) -> Ballot:
