@@ -9,7 +9,7 @@ from fieldseg.errors import InputError
 if TYPE_CHECKING:
     from fieldseg.training.datasets import Classes
 
-_NAMES = "names, mask values or #rrggbb colours, with commas between; * is all others."
+_NAMES = "names, mask values or #rrggbb colours, with commas between; * is all unclear ones."
 
 Plant = Annotated[
     list[str] | None, Option("--plant", metavar="CLASSES", help=f"The plant classes: {_NAMES}")

@@ -14,6 +14,8 @@ from fieldseg.training.sample import Labelled, Sample
 
 T = TypeVar("T")
 
+CORES = len(os.sched_getaffinity(0))
+
 log = logging.getLogger(__name__)
 
 
@@ -48,13 +50,12 @@ def load_each(
         except InputError as error:
             raise InputError(f"{sample.name}: {error}") from None
 
-    cores = len(os.sched_getaffinity(0))
     waiting = iter(samples)
     running: deque[tuple[Sample, Future[T]]] = deque()
-    pool = ThreadPoolExecutor(cores, "load")
+    pool = ThreadPoolExecutor(CORES, "load")
     try:
         while True:
-            for sample in islice(waiting, 2 * cores - len(running)):
+            for sample in islice(waiting, 2 * CORES - len(running)):
                 running.append((sample, pool.submit(run, sample)))
             if not running:
                 return
@@ -67,3 +68,13 @@ def load_each(
                 yield sample, result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def broken(name: str, message: object) -> Sample:
+    """A sample that cannot be used. It says why when it is loaded, so that the batch goes on."""
+    text = str(message)
+
+    def load() -> Labelled:
+        raise InputError(text)
+
+    return Sample(name, load)
