@@ -36,8 +36,18 @@ class Calibration(Document):
         """A camera that looks straight down, with forward at the top of its picture."""
         scale = mm_per_pixel
         x, y = (scale, 0, -scale * (width - 1) / 2), (0, -scale, scale * (height - 1) / 2)
+        return cls.checked(width, height, np.array([x, y, (0, 0, 1)]))
+
+    @classmethod
+    def checked(
+        cls, width: int, height: int, homography: np.ndarray, error_mm: float | None = None
+    ) -> Self:
+        """Raises `InputError` if no camera could see the ground like that."""
+        error_mm = error_mm and round(error_mm, 2)
         with validating("calibration"):
-            return cls(width=width, height=height, homography=(x, y, (0, 0, 1)))
+            return cls(
+                width=width, height=height, homography=homography.tolist(), error_mm=error_mm
+            )
 
     @model_validator(mode="after")
     def _shows_ground(self) -> Self:
@@ -62,6 +72,23 @@ class Calibration(Document):
                 f"the calibration is for {self.width}×{self.height} pixels and the picture has "
                 f"{width}×{height}; run fieldseg calibrate again"
             )
+
+    def __str__(self) -> str:
+        """What to hold a tape measure against."""
+        lines = []
+        for name, y in (("Top", -0.5), ("Bottom", self.height - 0.5)):
+            left, right = self.to_ground([[-0.5, y], [self.width - 0.5, y]])
+            across, ahead = np.hypot(*(right - left)), (left[1] + right[1]) / 2
+            seen = (
+                f"{across:.0f} mm wide ({across / self.width:.2f} mm per pixel), "
+                f"{abs(ahead):.0f} mm {'behind' if ahead < 0 else 'ahead of'} the camera"
+            )
+            lines.append(f"{name} edge: {seen if np.isfinite(across) else 'above the horizon'}")
+        if self.error_mm is not None:
+            lines.append(
+                f"Error: about {self.error_mm:.1f} mm at the worst point of the lower half"
+            )
+        return "\n".join(lines)
 
     def save(self, path: Path) -> None:
         write_atomically(path, self.model_dump_json(indent=2) + "\n")

@@ -87,14 +87,14 @@ class Fitter:
         # Far ground often closes up into solid green, which speaks neither for rows nor against.
         self.weights = weights * np.clip((1 - mean / FULL) * 10, 0, 1)
         self._energy = float(self.weights @ np.square(self.contrast).sum(axis=1))
-        self._cover, self._mean = cover, mean
+        self.cover, self._mean = cover, mean
 
     def fit(self, start: Comb, prior: Prior, rounds: int, stride: float = 1.0) -> Fit:
         """With no `rounds` it only scores. The first steps are `stride` times the usual."""
         step = stride * min(start.reach, start.spacing / 4) / 2
         steps = [step, 3 * step, 6 * step, step * min(2 * start.spacing, 1), 8 * step, step]
         numbers = np.array([start, steps, *prior])
-        score = _climb(self._cover, self._mean, self.weights, self._energy, numbers, rounds)
+        score = _climb(self.cover, self._mean, self.weights, self._energy, numbers, rounds)
         return Fit(score, Comb(*numbers[0].tolist()))
 
 

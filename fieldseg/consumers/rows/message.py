@@ -49,8 +49,8 @@ class Rows:
         """Seconds since capture."""
         return (time.time_ns() - self.captured_unix_ns) / 1e9
 
-    def encode(self) -> bytes:
-        return json.dumps(vars(self)).encode()
+    def encode(self, **extra: str) -> bytes:
+        return json.dumps(extra | vars(self)).encode()
 
     @classmethod
     def decode(cls, message: bytes | memoryview) -> "Rows":

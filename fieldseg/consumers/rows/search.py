@@ -5,6 +5,7 @@ phase, so a few matrix products try every straight comb. The best are then fitte
 """
 
 from functools import lru_cache
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ from fieldseg.consumers.rows.comb import (
     FINEST_SPACING,
     PIVOT,
     Comb,
-    Fit,
     Fitter,
     Prior,
 )
+from fieldseg.consumers.rows.evidence import Evidence
 
 MAX_LEAN = 0.45
 _PADDED = 4 * COLUMNS
@@ -48,13 +49,14 @@ def prior(known: Known) -> Prior:
     )
 
 
-def search(fitter: Fitter, known: Known) -> Fit:
-    """The best comb, which may be no good."""
+def search(fitter: Fitter, known: Known) -> Evidence:
+    """The most convincing comb, which may be no good."""
     belief, starts = prior(known), []
     for rank, peak in enumerate(_peaks(fitter, known)):
         variants = _variants(peak, known, lone=rank == 0)
         starts.append(max(fitter.fit(comb, belief, rounds=0) for comb in variants))
-    return max(fitter.fit(comb, belief, rounds=7) for _, comb in sorted(starts)[-_FITTED:])
+    fits = (fitter.fit(comb, belief, rounds=7) for _, comb in sorted(starts)[-_FITTED:])
+    return max((Evidence(fitter.cover, fit) for fit in fits), key=attrgetter("confidence"))
 
 
 def _variants(peak: Comb, known: Known, lone: bool) -> list[Comb]:
@@ -82,7 +84,7 @@ def _peaks(fitter: Fitter, known: Known) -> list[Comb]:
     edged = np.r_[0, best, 0]
     tops = np.flatnonzero((best >= edged[:-2]) & (best >= edged[2:]) | bool(known.spacing))
     combs = []
-    for f in tops[np.argsort(-best[tops] * grid.frequencies[tops] ** 0.25)[:_PEAKS]]:
+    for f in tops[np.argsort(-best[tops] * grid.frequencies[tops] ** 0.5)[:_PEAKS]]:
         taper, drift = divmod(int(strength[:, f].argmax()), len(_DRIFTS))
         spacing = 1 / grid.frequencies[f]
         centre = -float(np.angle(sums[taper, f, drift])) / (2 * np.pi) * spacing

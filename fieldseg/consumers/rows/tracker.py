@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fieldseg.consumers.calibration import Calibration
-from fieldseg.consumers.rows.comb import COLUMNS, BANDS, Comb, Fitter, Prior, cover_map
+from fieldseg.consumers.rows.comb import BANDS, COLUMNS, Comb, Fitter, Prior, cover_map
 from fieldseg.consumers.rows.evidence import Evidence
 from fieldseg.consumers.rows.message import Rows
 from fieldseg.consumers.rows.search import Known, prior, search
@@ -38,7 +38,7 @@ class RowTracker:
         self.reset()
         # Compile now, or the first mask would be stale by the time it is answered.
         blank = np.zeros((BANDS, COLUMNS), np.uint8)
-        Evidence(blank, search(Fitter(blank), self._known))
+        search(Fitter(blank), self._known)
 
     def reset(self) -> None:
         """Forget the rows: the next mask shows somewhere else."""
@@ -73,7 +73,7 @@ class RowTracker:
         return view.describe(found, comb, strays, spaced)
 
     def _look(self, cover: np.ndarray, now: float) -> Evidence | None:
-        """Follow the last comb. In doubt, search afresh, but only now and then, as frames overlap."""
+        """Follow the last comb. In doubt search afresh, but not in every frame: they overlap."""
         fitter, kept = Fitter(cover), None
         if self._comb:
             start = self._comb.from_tooth(round(-self._comb.centre / self._comb.spacing))
@@ -85,15 +85,13 @@ class RowTracker:
         if now - self._searched_s < (_SEARCH_TRACKED_S if kept else _SEARCH_LOST_S):
             return kept
         self._searched_s = now
-        fit = search(fitter, self._known)
-        if kept and fit.score < _CLEARLY_BETTER * kept.score:
+        fresh = search(fitter, self._known)
+        if fresh.confidence < FOUND or (kept and fresh.score < _CLEARLY_BETTER * kept.score):
             return kept
-        if now - self._spaced_s < _SPACING_MEMORY_S and fit.comb.spacing > 1.5 * self._spacing:
+        change = fresh.comb.spacing / self._spacing
+        if change > 1.5 and now - self._spaced_s < _SPACING_MEMORY_S:
             return kept  # a gap in one row does not double the spacing
-        fresh = Evidence(cover, fit)
-        if fresh.confidence < FOUND:
-            return kept
-        if abs(fit.comb.spacing / self._spacing - 1) > 0.1:
+        if abs(change - 1) > 0.1:
             self._spacing = math.inf
         return fresh
 

@@ -1,0 +1,121 @@
+"""Row finding: accuracy beside a Hough transform, offset error on the simulator, and time."""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.row_scenes import Scene, as_mask, drive, forward_view, miss
+from fieldseg.consumers.calibration import Calibration
+from fieldseg.consumers.rows.tracker import RowTracker
+from fieldseg.images.read import read_rgb
+from fieldseg.segment.segmenter import Segmenter
+from fieldseg.simulation.settings import FieldSettings
+
+DATA = Path(__file__).parents[2] / "shared" / "data" / "rows"
+_FIRST_SEED = 1000  # the constants were chosen on lower ones
+
+
+def comb_rows(plants: np.ndarray) -> list:
+    return RowTracker().update(as_mask(plants)).rows
+
+
+def hough_rows(plants: np.ndarray) -> list:
+    """The strongest steep lines that keep apart in the bottom third."""
+    height, width = plants.shape
+    lines = cv2.HoughLinesWithAccumulator(plants.view(np.uint8), 1, np.pi / 360, height // 12)
+    if lines is None:
+        return []
+    rho, theta, votes = lines.reshape(-1, 3).T
+    steep = np.abs(np.cos(theta)) > 0.5
+    ys = np.array([height * 2 / 3, height - 1])
+    xs = (rho[steep, None] - ys * np.sin(theta[steep, None])) / np.cos(theta[steep, None])
+    xs, rows = xs[votes[steep] >= 0.3 * votes[steep].max(initial=0)], []
+    while len(xs) and len(rows) < 12:
+        rows.append(np.c_[xs[0], ys])
+        gaps = xs - xs[0]
+        xs = xs[(gaps.min(axis=1) > width / 20) | (gaps.max(axis=1) < -width / 20)]
+    return rows
+
+
+def hough_middles(plants: np.ndarray) -> list:
+    """The same on the middle of each run of plant pixels, which suits wide rows better."""
+    lines, edges = np.nonzero(np.diff(plants, axis=1, prepend=False, append=False))
+    middles = np.zeros_like(plants)
+    middles[lines[::2], (edges[::2] + edges[1::2] - 1) // 2] = True
+    return hough_rows(cv2.dilate(middles.view(np.uint8), np.ones((1, 3))))
+
+
+def otsu_mask(rgb: np.ndarray) -> np.ndarray:
+    """Excess green, cut where Otsu's rule says for this picture."""
+    green = rgb[..., 1] / (rgb.sum(axis=2) + 1)
+    levels = cv2.normalize(green, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    return cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1].view(bool)
+
+
+def real_scenes(folder: Path, segment: Callable[[np.ndarray], np.ndarray]) -> Iterator[Scene]:
+    for path in sorted((folder / "images").iterdir()):
+        plants = segment(read_rgb(path))
+        height, width = plants.shape
+        centre, spacing = np.loadtxt(folder / "truth" / f"{path.stem}.crp")[-(height // 3) :].T
+        yield Scene(plants, width / 2 + centre, spacing)
+
+
+def accuracy(count: int) -> None:
+    sets = {"Simulated, forward": [forward_view(_FIRST_SEED + n) for n in range(count)]}
+    if DATA.is_dir():
+        segmenter = Segmenter("default")
+        masks = {"`default`": lambda rgb: segmenter(rgb, "RGB8"), "ExG + Otsu": otsu_mask}
+        sets |= {
+            f"Real, {name}": list(real_scenes(DATA, how))[:count] for name, how in masks.items()
+        }
+    methods = {"fieldseg": comb_rows, "Hough": hough_rows, "Hough on run middles": hough_middles}
+    print("| Masks | Method | Within 10 % | Median miss | Wrong | No answer |\n" + "|---" * 6 + "|")
+    for name, scenes in sets.items():
+        for method, find in methods.items():
+            misses = np.array([miss(find(scene.plants), scene) for scene in scenes])
+            right, silent = int((misses < 0.1).sum()), int(np.isinf(misses).sum())
+            print(
+                f"| {name} | {method} | {right} of {len(scenes)} | {np.median(misses):.1%} "
+                f"| {len(scenes) - right - silent} | {silent} |"
+            )
+
+
+def tracking(seeds: int, frames: int) -> None:
+    print(
+        "\n| Full-size simulator | Lost | Offset error p95 | Mean time | p99 |\n" + "|---" * 5 + "|"
+    )
+    for name, changes, spacing in (
+        ("Crop", {}, None),
+        ("Crop, spacing given", {}, 375),
+        ("Crop, 100 weeds/m²", {"weeds_per_m2": 100}, None),
+        ("Fallow", {"emergence": 0}, None),
+        ("Bare soil", {"emergence": 0, "weeds_per_m2": 0}, None),
+    ):
+        errors, seconds = [], []
+        for seed in range(_FIRST_SEED, _FIRST_SEED + seeds):
+            field = FieldSettings(seed=seed, **changes)
+            calibration = Calibration.top_down(field.width, field.height, field.mm_per_pixel)
+            tracker = RowTracker(calibration, spacing)
+            for mask, offset in list(drive(field, frames, step_mm=18)):
+                start = time.perf_counter()
+                rows = tracker.update(mask)
+                rows.encode()
+                seconds.append(time.perf_counter() - start)
+                errors += [] if rows.lost else [abs(rows.offset - offset)]
+        error = f"{np.percentile(errors, 95):.1f} mm" if errors else "–"
+        print(
+            f"| {name} | {1 - len(errors) / len(seconds):.1%} | {error} "
+            f"| {np.mean(seconds) * 1e3:.2f} ms | {np.percentile(seconds, 99) * 1e3:.2f} ms |"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    quick = parser.parse_args().quick
+    accuracy(3 if quick else 60)
+    tracking(*((1, 10) if quick else (4, 400)))
