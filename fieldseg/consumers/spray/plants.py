@@ -1,0 +1,115 @@
+"""The hot loops: from packed bits to boxes on the ground, and from boxes to each nozzle's spans.
+
+A box is left, right, near and far, in mm.
+"""
+
+import numpy as np
+
+from fieldseg.segment.jit import inlined, kernel
+
+
+def run_space(width: int, height: int) -> np.ndarray:
+    """Room for the most runs that a mask can hold. Memory that is never touched costs nothing."""
+    return np.empty((height * (width // 2 + 1), 4), np.int32)
+
+
+_LINE, _START, _STOP, _PARENT = range(4)
+
+
+@kernel
+def plant_boxes(
+    bits: np.ndarray, width: int, homography: np.ndarray, runs: np.ndarray
+) -> np.ndarray:
+    """The (N, 4) boxes of the mask's 8-connected patches. One that lies in the sky is left out."""
+    count = _find_runs(bits, width, runs)
+    _join_runs(runs, count)
+    labels, plants = np.empty(count, np.int32), 0
+    for run in range(count):
+        root = _root(runs, run)
+        labels[run] = plants if root == run else labels[root]
+        plants += root == run
+    boxes = np.empty((plants, 4))
+    boxes[:, ::2], boxes[:, 1::2] = np.inf, -np.inf
+    for run in range(count):
+        for column in (runs[run, _START] - 0.5, runs[run, _STOP] - 0.5):
+            for line in (runs[run, _LINE] - 0.5, runs[run, _LINE] + 0.5):
+                _widen(boxes, labels[run], homography, column, line)
+    return boxes[boxes[:, 0] < np.inf]
+
+
+@inlined
+def _find_runs(bits: np.ndarray, width: int, runs: np.ndarray) -> int:
+    count = 0
+    for line in range(bits.shape[0]):
+        inside, row = 0, bits[line]
+        for index in range(len(row)):
+            byte = row[index]
+            if byte == 255 * inside:
+                continue
+            for bit in range(min(8, width - 8 * index)):
+                if (byte >> (7 - bit)) & 1 != inside:
+                    runs[count, _LINE] = line
+                    runs[count, _STOP if inside else _START] = 8 * index + bit
+                    count += inside
+                    inside = 1 - inside
+        if inside:
+            runs[count, _STOP] = width
+            count += 1
+    return count
+
+
+@inlined
+def _join_runs(runs: np.ndarray, count: int) -> None:
+    """Union-find, in which a patch's root is its first run."""
+    above = 0
+    for run in range(count):
+        runs[run, _PARENT] = run
+        line, start, stop = runs[run, _LINE] - 1, runs[run, _START], runs[run, _STOP]
+        while runs[above, _LINE] < line or (
+            runs[above, _LINE] == line and runs[above, _STOP] < start
+        ):
+            above += 1
+        other = above
+        while runs[other, _LINE] == line and runs[other, _START] <= stop:
+            mine, theirs = _root(runs, run), _root(runs, other)
+            runs[max(mine, theirs), _PARENT] = min(mine, theirs)
+            other += 1
+
+
+@inlined
+def _root(runs: np.ndarray, run: int) -> int:
+    while runs[run, _PARENT] != run:
+        runs[run, _PARENT] = runs[runs[run, _PARENT], _PARENT]
+        run = runs[run, _PARENT]
+    return run
+
+
+@inlined
+def _widen(boxes: np.ndarray, plant: int, h: np.ndarray, column: float, line: float) -> None:
+    scale = h[2, 0] * column + h[2, 1] * line + h[2, 2]
+    if scale > 0:
+        for axis in range(2):
+            mm = (h[axis, 0] * column + h[axis, 1] * line + h[axis, 2]) / scale
+            boxes[plant, 2 * axis] = min(boxes[plant, 2 * axis], mm)
+            boxes[plant, 2 * axis + 1] = max(boxes[plant, 2 * axis + 1], mm)
+
+
+@kernel
+def nozzle_spans(boxes: np.ndarray, reaches: np.ndarray, join_mm: float) -> np.ndarray:
+    """(nozzle, near, far) for the boxes within each nozzle's (left, right) reach.
+
+    `boxes` are in order of their near edge. Spans less than `join_mm` apart become one.
+    """
+    spans, count = np.empty((len(boxes) * len(reaches), 3)), 0
+    for nozzle in range(len(reaches)):
+        first = count
+        for box in range(len(boxes)):
+            if boxes[box, 1] <= reaches[nozzle, 0] or boxes[box, 0] >= reaches[nozzle, 1]:
+                continue
+            near, far = boxes[box, 2], boxes[box, 3]
+            if count > first and near <= spans[count - 1, 2] + join_mm:
+                spans[count - 1, 2] = max(spans[count - 1, 2], far)
+            else:
+                spans[count, 0], spans[count, 1], spans[count, 2] = nozzle, near, far
+                count += 1
+    return spans[:count]
