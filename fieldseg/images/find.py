@@ -90,7 +90,7 @@ class ImageSource:
 
 def _read_band(path: Path, band: str) -> Image:
     with opened(path) as file:
-        image = decode(file.read())
+        image = decode(file)
     if not band:
         return image
     plane = image.pixels
@@ -134,7 +134,7 @@ def _band_groups(folder: Path, names: list[str]) -> dict[str, dict[str, str]]:
             families[stem][name] = "" if band == "rgb" else band
         elif (whole := name.rpartition(".")[0]) in stems:
             families[whole][name] = ""
-    groups = {}
+    groups: dict[str, dict[str, str]] = {}
     for family in families.values():
         # A name alone proves little: `lettuce_red.jpg` may be a colour photograph.
         group = {

@@ -1,8 +1,8 @@
 """Decoding picture files."""
 
-import io
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 import cv2
 import numpy as np
@@ -22,15 +22,19 @@ _JPEG_DAMAGE = re.compile(
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
 
 
-def decode(data: bytes) -> Image:
+def decode(file: BinaryIO) -> Image:
     """A file's content, upright and without alpha. Call it within `decoding`."""
-    file = io.BytesIO(data)
-    if data.startswith(TIFF_STARTS):
+    start = file.read(2)
+    file.seek(0)
+    if start in TIFF_STARTS:
         from fieldseg.images.tiff import decode_tiff  # tifffile is slow to import
 
         return decode_tiff(file)
     header = read_header(file)
-    if header.format == "JPEG" and data.rfind(_JPEG_END) < file.tell():
+    header_end = file.tell()
+    file.seek(0)
+    data = file.read()
+    if header.format == "JPEG" and data.rfind(_JPEG_END) < header_end:
         raise InputError("the file is cut short")
     grey = header.mode in GREY_MODES
     flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
@@ -44,7 +48,7 @@ def decode(data: bytes) -> Image:
 def read_image(path: Path) -> Image:
     """The picture in one file, with all its bands."""
     with opened(path) as file:
-        return fill_scale(decode(file.read()))
+        return fill_scale(decode(file))
 
 
 def read_rgb(path: Path) -> np.ndarray:

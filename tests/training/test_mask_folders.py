@@ -164,3 +164,11 @@ def test_strokes_label_only_what_they_touch(tmp_path):
     labels = labels_of(tmp_path)
     assert labels[10, [10, 14, 18, 25]].tolist() == [PLANT, UNLABELLED, PLANT, UNLABELLED]
     assert np.count_nonzero(labels == SOIL) == pytest.approx(np.pi * 4**2, rel=0.15)
+
+
+def test_thin_coloured_leaves_survive_jpeg(tmp_path):
+    leaves = np.zeros(PLANTS.shape, bool)
+    leaves[:, np.arange(64) % 11 < 5] = True
+    save(tmp_path / "images/a.png", paint((60, 140, 50), (120, 90, 70), leaves))
+    save(tmp_path / "masks/a.jpg", paint((0, 255, 0), (0, 0, 0), leaves))
+    assert np.array_equal(labels_of(tmp_path), leaves)

@@ -44,8 +44,8 @@ def _check(members: list[ZipInfo], packed_bytes: int, folder: Path) -> None:
         raise InputError(f"it has more than the limit of {MAX_FILES:,} files")
     if size > min(MAX_BYTES, max(SMALL_BYTES, MAX_RATIO * packed_bytes)):
         raise InputError(
-            f"{size >> 20:,} MiB is over the limit of {MAX_BYTES >> 30} GiB, "
-            f"or of {MAX_RATIO} times the zip's size"
+            f"{size >> 20:,} MiB is over the limit of {MAX_RATIO} times the zip's size, "
+            f"up to {MAX_BYTES >> 30} GiB"
         )
     if size > shutil.disk_usage(folder).free:
         raise InputError(f"{folder.parent} has no room for {size >> 20:,} MiB")

@@ -1,6 +1,7 @@
 """LabelMe: one JSON file for each picture."""
 
 import base64
+import io
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
@@ -64,7 +65,7 @@ class _LabelMe(Foreign):
 
 def _decoded(text: str, what: str) -> Image:
     with decoding(what):
-        return decode(base64.b64decode(text))
+        return decode(io.BytesIO(base64.b64decode(text)))
 
 
 def _embedded(read: Callable[[], object]) -> Image:

@@ -96,7 +96,7 @@ def _sharpened(places: np.ndarray, table: np.ndarray, counts: np.ndarray) -> Mas
     noise = 0.15 * span if used.sum() > 16 else 0
     between = (np.minimum(from_first, from_second) > noise)[places]
     flat = cv2.morphologyEx(places.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((3, 3))) == 0
-    astray = counts[from_first + from_second > 1.3 * span].sum()
+    astray = counts[from_first + from_second > 1.4 * span].sum()
     # A third class has flat patches, or a colour that is no blend of the two.
     if np.count_nonzero(between & flat) > 0.1 * between.sum() or astray > 0.1 * between.sum():
         return None
