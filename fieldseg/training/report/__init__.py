@@ -1,35 +1,11 @@
-"""Self-contained HTML reports."""
+"""The reports of training: their templates and drawings."""
 
-import base64
-import io
-from typing import TYPE_CHECKING
+from fieldseg import report
+from fieldseg.report import data_uri, figure_uri
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-_TEMPLATES = Environment(
-    loader=PackageLoader(__name__),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
+__all__ = ["data_uri", "figure_uri", "render"]
 
 
 def render(template_name: str, **context: object) -> str:
-    """A page from `templates/`. Pages extend base.html, and fill its `title` and `content`."""
-    page = _TEMPLATES.get_template(template_name).render(context)
-    return page.encode(errors="backslashreplace").decode()  # file names need not be UTF-8
-
-
-def data_uri(content: bytes, media_type: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def figure_uri(figure: "Figure") -> str:
-    """A chart as the `src` of an `<img>`."""
-    svg = io.BytesIO()
-    figure.savefig(svg, format="svg", bbox_inches="tight", metadata={"Date": None, "Creator": None})
-    return data_uri(svg.getvalue(), "image/svg+xml")
+    """A page from `templates/`."""
+    return report.render(f"training/report/templates/{template_name}", **context)
