@@ -1,0 +1,20 @@
+"""How fast a model runs on this machine."""
+
+import timeit
+
+import numpy as np
+
+from fieldseg.frame import Image
+from fieldseg.segment.model import Model
+from fieldseg.segment.segmenter import Segmenter
+
+WIDTH, HEIGHT = 1936, 1216
+
+
+def frames_per_second(model: Model, image: Image) -> float:
+    """On one thread, for a camera frame tiled from `image`."""
+    corner = image.pixels[:HEIGHT, :WIDTH]
+    margins = (0, HEIGHT - corner.shape[0]), (0, WIDTH - corner.shape[1]), (0, 0)
+    frame = Image(np.pad(corner, margins, "wrap"), image.bands)
+    segmenter, pixels = Segmenter(model), frame.rgb()
+    return 1 / float(np.median(timeit.repeat(lambda: segmenter(pixels), number=1, repeat=21)))
