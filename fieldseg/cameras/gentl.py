@@ -127,6 +127,9 @@ class Producers:
             for stream in acquirer.data_streams:
                 with suppress(Exception):
                     stream.stop_acquisition(gentl.ACQ_STOP_FLAGS_LIST.ACQ_STOP_FLAGS_KILL)
+            # genicam holds each chunk adapter, and its whole node map, until this has run.
+            with suppress(Exception):
+                acquirer._chunk_adapter._finalizer()
             # Unlike destroy(), leaving the block also drops the reference that harvesters keeps.
             with suppress(Exception), acquirer:
                 pass

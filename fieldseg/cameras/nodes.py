@@ -19,6 +19,8 @@ RESULTING_RATE = ("AcquisitionResultingFrameRate", "ResultingFrameRate", "Result
 BALANCE = ("BalanceRatio", "BalanceRatioAbs")
 REGION = {"x": "OffsetX", "y": "OffsetY", "width": "Width", "height": "Height"}
 
+_NOT_SETTINGS = (genapi.ICategory, genapi.IRegister, genapi.IPort)
+
 
 def unpacked(pixel_format: str) -> str:
     """The format that this one is once unpacked."""
@@ -43,7 +45,7 @@ class Nodes:
     def write(self, names: str | tuple[str, ...], value: bool | float | str) -> None:
         """Set a node, or run it if it is a command. A refusal is the user's to mend."""
         names = (names,) if isinstance(names, str) else names
-        if (node := self.find(*names)) is None:
+        if (node := self.find(*names)) is None or isinstance(node, _NOT_SETTINGS):
             self.check_alive()
             raise InputError(f"cannot set {names[0]}: this camera does not offer it")
         try:
