@@ -1,6 +1,5 @@
 """Latency through the GenICam path, and recovery from camera faults, as a subscriber sees them."""
 
-import argparse
 import subprocess
 import tempfile
 from itertools import cycle, islice
@@ -8,12 +7,13 @@ from itertools import cycle, islice
 import numpy as np
 from harvesters.util.pfnc import dict_by_names
 
+from benchmarks.common import QUICK, print_table
 from tests.cameras import rig
 
 FAULTS = (rig.Fault.UNPLUGGED, rig.Fault.SILENT, rig.Fault.INCOMPLETE)
 
 
-def latency(camera: str, width: int, height: int, frames: int) -> str:
+def latency(camera: str, width: int, height: int, frames: int) -> tuple[float, ...]:
     """TLSimu stamps its frames, so the age of a mask includes polling and the copy."""
     config = f"""[camera]
         {camera}
@@ -27,8 +27,7 @@ def latency(camera: str, width: int, height: int, frames: int) -> str:
             rig.valid_mask(masks)
         seen = [((mask := rig.valid_mask(masks)).age, mask.captured_ns) for _ in range(frames)]
     ages, captured = np.array(seen).T
-    median, p99 = np.percentile(ages * 1000, (50, 99))
-    return f"{(frames - 1) / np.ptp(captured) * 1e9:.0f} | {median:.2f} | {p99:.2f}"
+    return (frames - 1) / np.ptp(captured) * 1e9, *np.percentile(ages * 1000, (50, 99))
 
 
 def recoveries(count: int) -> dict[rig.Fault, list[float]]:
@@ -48,24 +47,24 @@ def recoveries(count: int) -> dict[rig.Fault, list[float]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
-    width, height, frames, faults = (320, 240, 30, 3) if quick else (1936, 1216, 3000, 50)
+    width, height, frames, faults = (320, 240, 30, 3) if QUICK else (1936, 1216, 3000, 50)
 
     cameras = {"Simulated, no driver": "fps = 110"}
     if rig.TLSIMU.exists():
         cameras["GenICam, TLSimu"] = (
             f'kind = "genicam"\nproducers = ["{rig.TLSIMU}"]\nserial = "{rig.TLSIMU_COLOUR}"'
         )
-    print(f"| RGB8 at {width}×{height} | fps | Median age, ms | p99, ms |\n|---|---|---|---|")
-    for name, camera in cameras.items():
-        print(f"| {name} | {latency(camera, width, height, frames)} |")
-
-    print("\n| Fault | Times | Median recovery, s | Worst, s |\n|---|---|---|---|")
-    for fault, seconds in recoveries(faults).items():
-        figures = f"{len(seconds)} | {np.median(seconds):.2f} | {max(seconds):.2f}"
-        print(f"| {fault.name.lower()} | {figures} |")
+    print_table(
+        (f"RGB8 at {width}×{height}", "fps", "Median age, ms", "p99, ms"),
+        [(name, *latency(camera, width, height, frames)) for name, camera in cameras.items()],
+    )
+    print_table(
+        ("Fault", "Times", "Median recovery, s", "Worst, s"),
+        [
+            (fault.name.lower(), len(seconds), np.median(seconds), max(seconds))
+            for fault, seconds in recoveries(faults).items()
+        ],
+    )
 
 
 if __name__ == "__main__":
