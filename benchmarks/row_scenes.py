@@ -55,6 +55,7 @@ def forward_view(seed: int, width: int = 320, height: int = 240, **changes: floa
     grid = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1)
     x, y = np.moveaxis(camera.to_ground(grid), -1, 0)
     across = x - offset - slope * (y - 1500) - bend * (y - 1500) ** 2
+    across -= rng.uniform(0, 40) * np.sin(y / rng.uniform(500, 1200) + rng.uniform(0, 7))
     source = np.dstack([across / 5 + 499.5, 1200 - y / 5]).astype(np.float32)
     flat = field.mask(0).view(np.uint8)
     # The simulator's ground is finite, so far corners repeat it.
@@ -81,7 +82,17 @@ def blotched(plants: np.ndarray, seed: int) -> np.ndarray:
 
 def miss(rows: list, scene: Scene) -> float:
     """The mean distance from the true centre row to the nearest of `rows`, in spacings."""
-    height = len(scene.plants)
-    lines = np.arange(height - len(scene.centre), height)
-    found = [np.interp(lines, *np.array(row).T[::-1]) for row in rows]
-    return min((np.mean(np.abs(x - scene.centre) / scene.spacing) for x in found), default=np.inf)
+    misses = np.abs(_near_x(rows, scene) - scene.centre) / scene.spacing
+    return misses.mean(axis=1).min(initial=np.inf)
+
+
+def false_rows(rows: list, scene: Scene) -> int:
+    """How many of `rows` cross the bottom third where no true row is. `miss` forgives those."""
+    x = _near_x(rows, scene)
+    teeth = ((x - scene.centre) / scene.spacing)[((x >= 0) & (x < scene.plants.shape[1])).all(1)]
+    return int((np.abs(teeth - np.rint(teeth.mean(1, keepdims=True))).mean(1) > 0.25).sum())
+
+
+def _near_x(rows: list, scene: Scene) -> np.ndarray:
+    lines = np.arange(len(scene.plants))[-len(scene.centre) :]
+    return np.reshape([np.interp(lines, *np.array(row).T[::-1]) for row in rows], (-1, len(lines)))

@@ -2,15 +2,16 @@
 
 import argparse
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks.row_scenes import Scene, as_mask, drive, forward_view, miss
+from benchmarks.row_scenes import Scene, as_mask, drive, false_rows, forward_view, miss
 from fieldseg.consumers.calibration import Calibration
-from fieldseg.consumers.rows.tracker import RowTracker
+from fieldseg.consumers.rows.replay import cut_again
+from fieldseg.consumers.rows.tracker import FLOODED, RowTracker
 from fieldseg.images.read import read_rgb
 from fieldseg.segment.segmenter import Segmenter
 from fieldseg.simulation.settings import FieldSettings
@@ -49,38 +50,35 @@ def hough_middles(plants: np.ndarray) -> list:
     return hough_rows(cv2.dilate(middles.view(np.uint8), np.ones((1, 3))))
 
 
-def otsu_mask(rgb: np.ndarray) -> np.ndarray:
-    """Excess green, cut where Otsu's rule says for this picture."""
-    green = rgb[..., 1] / (rgb.sum(axis=2) + 1)
-    levels = cv2.normalize(green, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
-    return cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1].view(bool)
-
-
-def real_scenes(folder: Path, segment: Callable[[np.ndarray], np.ndarray]) -> Iterator[Scene]:
-    for path in sorted((folder / "images").iterdir()):
-        plants = segment(read_rgb(path))
+def real_scenes(recut: bool) -> Iterator[Scene]:
+    segmenter = Segmenter("default")
+    for path in sorted((DATA / "images").iterdir()):
+        rgb = read_rgb(path)
+        plants = segmenter(rgb, "RGB8")
+        if recut and plants.mean() > FLOODED:
+            plants = cut_again(as_mask(plants), rgb).array
         height, width = plants.shape
-        centre, spacing = np.loadtxt(folder / "truth" / f"{path.stem}.crp")[-(height // 3) :].T
+        centre, spacing = np.loadtxt(DATA / "truth" / f"{path.stem}.crp")[-(height // 3) :].T
         yield Scene(plants, width / 2 + centre, spacing)
 
 
 def accuracy(count: int) -> None:
     sets = {"Simulated, forward": [forward_view(_FIRST_SEED + n) for n in range(count)]}
     if DATA.is_dir():
-        segmenter = Segmenter("default")
-        masks = {"`default`": lambda rgb: segmenter(rgb, "RGB8"), "ExG + Otsu": otsu_mask}
-        sets |= {
-            f"Real, {name}": list(real_scenes(DATA, how))[:count] for name, how in masks.items()
-        }
+        sets["Real"] = list(real_scenes(recut=False))[:count]
+        sets["Real, `--recut`"] = list(real_scenes(recut=True))[:count]
     methods = {"fieldseg": comb_rows, "Hough": hough_rows, "Hough on run middles": hough_middles}
-    print("| Masks | Method | Within 10 % | Median miss | Wrong | No answer |\n" + "|---" * 6 + "|")
+    print("| Masks | Method | Within 10 % | Median miss | Wrong | No answer | False rows |")
+    print("|---" * 7 + "|")
     for name, scenes in sets.items():
         for method, find in methods.items():
-            misses = np.array([miss(find(scene.plants), scene) for scene in scenes])
+            found = [find(scene.plants) for scene in scenes]
+            misses = np.array(list(map(miss, found, scenes)))
             right, silent = int((misses < 0.1).sum()), int(np.isinf(misses).sum())
             print(
                 f"| {name} | {method} | {right} of {len(scenes)} | {np.median(misses):.1%} "
-                f"| {len(scenes) - right - silent} | {silent} |"
+                f"| {len(scenes) - right - silent} | {silent} "
+                f"| {sum(map(false_rows, found, scenes))} |"
             )
 
 

@@ -22,6 +22,9 @@ def rows(
     ] = None,
     model: ModelName = None,
     overlays: Annotated[Path | None, Option(metavar="DIR", help="Draw a replay's rows.")] = None,
+    recut: Annotated[
+        bool, Option("--recut", help="In a replay, threshold again where most is called plant.")
+    ] = False,
     frames: FrameLimit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -34,8 +37,8 @@ def rows(
 
     if replay and (endpoint or publish):
         raise InputError("--endpoint and --publish are for live masks; leave them or --replay out")
-    if not replay and (model or overlays):
-        raise InputError("--model and --overlays are for files; add --replay PATH")
+    if not replay and (model or overlays or recut):
+        raise InputError("--model, --overlays and --recut are for files; add --replay PATH")
     start_logging()
     stop = None if replay else stop_on_signals()
 
@@ -47,9 +50,8 @@ def rows(
     if replay:
         from fieldseg.consumers.rows.replay import replay_rows
 
-        for source, found in islice(
-            replay_rows(replay, model, settings.tracker(), overlays), frames
-        ):
+        replayed = replay_rows(replay, model, settings.tracker(), overlays, recut)
+        for source, found in islice(replayed, frames):
             print(found.encode(source=source).decode() if as_json else f"{source}: {found}")
         return
 

@@ -52,6 +52,9 @@ class Comb(NamedTuple):
         shift = tooth * self.spacing
         return self._replace(centre=self.centre + shift, lean=self.lean - shift * self.taper)
 
+    def centred(self) -> "Comb":
+        return self.from_tooth(round(-self.centre / self.spacing))
+
 
 class Prior(NamedTuple):
     """What is believed before looking: straying costs `stiffness` times the distance squared."""

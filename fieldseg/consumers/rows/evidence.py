@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,9 +11,19 @@ from fieldseg.segment.jit import kernel
 
 _STRETCHES = 8
 _CONVINCING = 1.8  # simulated fallow stays well below this at every weed density
-_ROW_SHARE = 0.45
+_ROW_SHARE = 0.45  # of the fullest row's cover
+_OFF_PATTERN = 0.25  # of a tooth's reach; less is taken for the scatter of plants
 _BINS_PER_REACH = 4
 _WINDOW = np.bartlett(2 * _BINS_PER_REACH - 1)
+
+
+class Lines(NamedTuple):
+    """Drills are not perfect, least of all where two passes meet."""
+
+    planted: dict[int, float]
+    """The teeth that have plants, and where those really stand."""
+    strays: list[float]
+    """Rows between the teeth."""
 
 
 class Evidence:
@@ -36,8 +47,7 @@ class Evidence:
         self.confidence = strength**2 / (strength**2 + _CONVINCING**2)
 
     @cached_property
-    def lines(self) -> tuple[set[int], list[float]]:
-        """The teeth that are planted, and stray rows, as where two drill passes meet."""
+    def lines(self) -> Lines:
         cells, plants = (np.convolve(sums, _WINDOW, "same") for sums in self._profile)
         # A line that only cuts a corner of the picture is judged as if the rest were bare.
         most = 0.6 * cells.max()
@@ -45,15 +55,20 @@ class Evidence:
         levels = np.sort(profile[cells > most])
         soil = levels[len(levels) // 4]
         enough = soil + _ROW_SHARE * (profile.max() - soil)
-        planted, strays, apart = set(), [], 3 * _BINS_PER_REACH // 2
-        while profile[top := int(profile.argmax())] > enough:
-            profile[max(top - apart, 0) : top + apart + 1] = 0
-            place = self._first + (top + 0.5) * self._reach / _BINS_PER_REACH
-            if abs(place - round(place)) <= self._reach:
-                planted.add(round(place))
+        lines, left, half = Lines({}, []), profile.copy(), _BINS_PER_REACH
+        while left[top := int(left.argmax())] > enough:
+            left[max(top - 3 * half // 2, 0) : top + 3 * half // 2 + 1] = 0
+            near = np.arange(max(top - half, 0), min(top + half + 1, len(profile)))
+            mass = np.maximum(profile[near] - enough, 0)
+            place = self._first + float(near @ mass / mass.sum() + 0.5) * self._reach / half
+            tooth = round(place)
+            off = abs(place - tooth) / self._reach
+            if off > 1 or tooth in lines.planted:
+                lines.strays.append(place)
             else:
-                strays.append(place)
-        return planted, strays
+                whole = cells[near].min() > most  # a row cut by the picture's edge looks shifted
+                lines.planted[tooth] = place if whole and off > _OFF_PATTERN else tooth
+        return lines
 
 
 def _agreement(tiles: np.ndarray) -> float:

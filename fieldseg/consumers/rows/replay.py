@@ -1,6 +1,7 @@
 """Rows from pictures, videos and recordings."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -10,16 +11,21 @@ from fieldseg.batch import Problems
 from fieldseg.cameras.masking import replay_masks
 from fieldseg.cameras.playlist import Playlist
 from fieldseg.consumers.rows.message import Rows
-from fieldseg.consumers.rows.tracker import RowTracker
+from fieldseg.consumers.rows.tracker import FLOODED, RowTracker
 from fieldseg.errors import InputError
 from fieldseg.images.write import overlay, write_picture
 from fieldseg.segment.develop import preview
+from fieldseg.wire import Mask
 
 _ROW_COLOUR, _LOST_COLOUR = (255, 230, 0), (255, 90, 90)
 
 
 def replay_rows(
-    path: Path, model: str | None, tracker: RowTracker, overlays: Path | None = None
+    path: Path,
+    model: str | None,
+    tracker: RowTracker,
+    overlays: Path | None = None,
+    recut: bool = False,
 ) -> Iterator[tuple[str, Rows]]:
     """Each frame's source and rows. Tracking never passes from one file to the next."""
     problems, clip = Problems(), None
@@ -30,6 +36,8 @@ def replay_rows(
         if shot.still or shot.name.parent != clip:
             tracker.reset()
         clip = None if shot.still else shot.name.parent
+        if recut and mask.valid and mask.plant_cover > FLOODED:
+            mask = cut_again(mask, preview(frame.pixels, frame.pixel_format, frame.gains))
         try:
             rows = tracker.update(mask)
         except InputError as error:
@@ -40,6 +48,15 @@ def replay_rows(
             write_picture(overlays / shot.name.with_suffix(".jpg"), _drawn(picture, rows))
         yield frame.source, rows
     problems.raise_if_any()
+
+
+def cut_again(mask: Mask, rgb: np.ndarray) -> Mask:
+    """Keep the plants that are greener than Otsu's threshold for this one picture."""
+    green = rgb[..., 1] / (rgb.sum(axis=2) + 1)
+    levels = np.rint(green * 255).astype(np.uint8)
+    plants = mask.array & cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1].view(bool)
+    bits = np.packbits(plants, axis=1).tobytes()
+    return replace(mask, payload=bits, plant_pixels=int(plants.sum()))
 
 
 def _drawn(picture: np.ndarray, rows: Rows) -> np.ndarray:

@@ -4,6 +4,7 @@ Rows put a peak in each band's spectrum. For the right spacing, taper and lean t
 phase, so a few matrix products try every straight comb. The best are then fitted.
 """
 
+import math
 from functools import lru_cache
 from operator import attrgetter
 from typing import NamedTuple
@@ -21,11 +22,12 @@ from fieldseg.consumers.rows.comb import (
     Prior,
 )
 from fieldseg.consumers.rows.evidence import Evidence
+from fieldseg.segment.jit import kernel
 
-MAX_LEAN = 0.45
+_MAX_LEAN = 0.45
 _PADDED = 4 * COLUMNS
 _FREQUENCIES = np.r_[1:8:0.25, 8:20:0.4]  # rows across the picture
-_DRIFTS = np.sinh(np.linspace(-1.9, 1.9, 49)) * 1.2  # leans, in spacings
+_DRIFTS = np.sinh(np.linspace(-1.9, 1.9, 64)) * 1.2  # leans, in spacings
 _SHRINKS = np.array([0, 0.2, 0.35, 0.48, 0.58, 0.66, 0.73, 0.8, 0.87, 0.94, 1.02, 1.12, 1.25, 1.4])
 _TAPERS = tuple(_SHRINKS / (1 - PIVOT * _SHRINKS))  # a shrink is the loss from bottom to top
 _LONE_SPACING = 1.3
@@ -70,7 +72,7 @@ def _variants(peak: Comb, known: Known, lone: bool) -> list[Comb]:
             most = min(round(0.5 / peak.spacing), 3)
             teeth = range(-most, most + 1)
             combs += [peak.from_tooth(k)._replace(spacing=_LONE_SPACING) for k in teeth]
-    combs = [comb.from_tooth(round(-comb.centre / comb.spacing)) for comb in combs]
+    combs = [comb.centred() for comb in combs]
     reach = max(peak.reach / 2.5, 1.5 / COLUMNS)
     return [*combs, *(comb._replace(reach=reach) for comb in combs)]
 
@@ -78,20 +80,36 @@ def _variants(peak: Comb, known: Known, lone: bool) -> list[Comb]:
 def _peaks(fitter: Fitter, known: Known) -> list[Comb]:
     grid = _grid(known)
     spectra = np.fft.rfft(fitter.contrast * fitter.weights[:, None].astype(np.float32), _PADDED)
-    sums = (spectra.take(grid.bins) * grid.gains) @ grid.steering  # taper, frequency, drift
-    strength = np.abs(sums) * grid.allowed
+    real, imaginary = np.zeros((2, *grid.bins.shape[:2], len(_DRIFTS)), np.float32)
+    _add_up(spectra.take(grid.bins) * grid.gains, grid.cos, grid.sin, real, imaginary)
+    strength = (real * real + imaginary * imaginary) * grid.allowed  # taper, frequency, drift
     best = strength.max(axis=0).max(axis=1)
     edged = np.r_[0, best, 0]
     tops = np.flatnonzero((best >= edged[:-2]) & (best >= edged[2:]) | bool(known.spacing))
     combs = []
-    for f in tops[np.argsort(-best[tops] * grid.frequencies[tops] ** 0.5)[:_PEAKS]]:
+    for f in tops[np.argsort(-best[tops] * grid.frequencies[tops])[:_PEAKS]]:
         taper, drift = divmod(int(strength[:, f].argmax()), len(_DRIFTS))
         spacing = 1 / grid.frequencies[f]
-        centre = -float(np.angle(sums[taper, f, drift])) / (2 * np.pi) * spacing
+        centre = -math.atan2(imaginary[taper, f, drift], real[taper, f, drift]) / math.tau * spacing
         lean = _DRIFTS[drift] * spacing - centre * grid.tapers[taper]
         comb = Comb(centre, lean, 0, spacing, grid.tapers[taper], min(0.4 * spacing, 0.15))
         combs.append(comb)
     return combs
+
+
+@kernel
+def _add_up(
+    terms: np.ndarray, cos: np.ndarray, sin: np.ndarray, real: np.ndarray, imaginary: np.ndarray
+) -> None:
+    """A complex matrix product per taper. NumPy's would wait for threads on a busy machine."""
+    for taper in range(terms.shape[0]):
+        for f in range(terms.shape[1]):
+            for band in range(terms.shape[2]):
+                a, b = terms[taper, f, band].real, terms[taper, f, band].imag
+                for drift in range(cos.shape[2]):
+                    c, s = cos[taper, band, drift], sin[taper, band, drift]
+                    real[taper, f, drift] += a * c - b * s
+                    imaginary[taper, f, drift] += a * s + b * c
 
 
 class _Grid(NamedTuple):
@@ -99,7 +117,8 @@ class _Grid(NamedTuple):
     frequencies: np.ndarray
     bins: np.ndarray
     gains: np.ndarray
-    steering: np.ndarray
+    cos: np.ndarray
+    sin: np.ndarray
     allowed: np.ndarray
 
 
@@ -114,12 +133,13 @@ def _grid(known: Known) -> _Grid:
     weights = np.minimum(scale, 1)[:, None] * (local * FINEST_SPACING < 1)
     weights /= np.sqrt(np.square(weights).sum(axis=2, keepdims=True) + 1)
     to_middle = np.exp(-2j * np.pi * bins * COLUMNS / _PADDED * COLUMN_X[0])
-    steering = np.exp(2j * np.pi * (BAND_T / scale)[..., None] * _DRIFTS)
+    turns = math.tau * (BAND_T / scale)[..., None] * _DRIFTS
     return _Grid(
         tapers,
         frequencies,
         bins + np.arange(len(BAND_T)) * (_PADDED // 2 + 1),
         (weights * to_middle).astype(np.complex64),
-        steering.astype(np.complex64),
-        (np.abs(_DRIFTS) <= MAX_LEAN * frequencies[:, None]).astype(np.float32),
+        np.cos(turns).astype(np.float32),
+        np.sin(turns).astype(np.float32),
+        (np.abs(_DRIFTS) <= _MAX_LEAN * frequencies[:, None]).astype(np.float32),
     )

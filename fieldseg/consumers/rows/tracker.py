@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from fieldseg.consumers.calibration import Calibration
-from fieldseg.consumers.rows.comb import BANDS, COLUMNS, Comb, Fitter, Prior, cover_map
+from fieldseg.consumers.rows.comb import BAND_T, BANDS, COLUMNS, Comb, Fitter, Prior, cover_map
 from fieldseg.consumers.rows.evidence import Evidence
 from fieldseg.consumers.rows.message import Rows
 from fieldseg.consumers.rows.search import Known, prior, search
@@ -16,10 +16,14 @@ from fieldseg.wire import Mask
 
 FOUND, KEPT = 0.5, 0.35
 """The confidence that new rows need, and that tracked rows must keep."""
+FLOODED = 0.5
+"""A plant cover above which the model may be taking soil for plants."""
 
 _MEMORY_S, _SPACING_MEMORY_S = 0.5, 5.0
 _SEARCH_LOST_S, _SEARCH_TRACKED_S = 0.02, 0.1
 _SURE = 0.7
+_TILTED = 0.3
+_EDGE = 0.4
 _CLEARLY_BETTER = 1.05
 
 
@@ -63,24 +67,24 @@ class RowTracker:
         evidence = self._look(cover, now) if cover.any() else None
         self._comb = evidence.comb if evidence else None
         if evidence is None:
-            return replace(lost, reason="no rows among the plants" if cover.any() else "no plants")
-        comb, (planted, strays) = evidence.comb, evidence.lines
-        if len(planted) > 1:
+            return replace(lost, reason=_why_lost(mask))
+        comb, lines = evidence.comb, evidence.lines
+        if len(lines.planted) > 1:
             self._spacing, self._spaced_s = comb.spacing, now
         spaced = bool(self._known.spacing) or math.isfinite(self._spacing)
         view = self._view or View(mask.width, mask.height, None)
         found = replace(lost, lost=False, confidence=round(evidence.confidence, 3))
-        return view.describe(found, comb, strays, spaced)
+        return view.describe(found, self._near_first(cover, comb), lines, spaced)
 
     def _look(self, cover: np.ndarray, now: float) -> Evidence | None:
         """Follow the last comb. In doubt search afresh, but not in every frame: they overlap."""
         fitter, kept = Fitter(cover), None
         if self._comb:
-            start = self._comb.from_tooth(round(-self._comb.centre / self._comb.spacing))
+            start = self._comb.centred()
             kept = Evidence(cover, fitter.fit(start, self._belief(start), rounds=3, stride=0.3))
             if kept.confidence < KEPT:
                 kept, self._searched_s = None, -math.inf
-            elif kept.confidence >= _SURE and not kept.lines[1]:
+            elif kept.confidence >= _SURE and not kept.lines.strays:
                 return kept
         if now - self._searched_s < (_SEARCH_TRACKED_S if kept else _SEARCH_LOST_S):
             return kept
@@ -88,12 +92,22 @@ class RowTracker:
         fresh = search(fitter, self._known)
         if fresh.confidence < FOUND or (kept and fresh.score < _CLEARLY_BETTER * kept.score):
             return kept
+        if not self._known.spacing and abs(fresh.comb.centred().centre) > _EDGE:
+            return kept  # rows at the very edges say too little about the ground between them
         change = fresh.comb.spacing / self._spacing
         if change > 1.5 and now - self._spaced_s < _SPACING_MEMORY_S:
             return kept  # a gap in one row does not double the spacing
         if abs(change - 1) > 0.1:
             self._spacing = math.inf
         return fresh
+
+    def _near_first(self, cover: np.ndarray, comb: Comb) -> Comb:
+        """Far ground helps to find the rows, but the hoe needs them exact where they are near."""
+        if comb.taper < _TILTED:
+            return comb
+        weights = np.maximum(comb.scale(BAND_T), 0) ** 2
+        fitter = Fitter(cover, weights / weights.max())
+        return fitter.fit(comb, prior(self._known), rounds=5, stride=0.5).comb
 
     def _belief(self, last: Comb) -> Prior:
         """The spacing holds while the neighbouring rows are out of sight."""
@@ -104,3 +118,9 @@ class RowTracker:
             belief.comb._replace(spacing=last.spacing),
             belief.stiffness._replace(spacing=1 / last.spacing**2),
         )
+
+
+def _why_lost(mask: Mask) -> str:
+    if mask.plant_cover > FLOODED:
+        return "no rows, and the mask is mostly plant; does the model suit this soil?"
+    return "no rows among the plants" if mask.plant_pixels else "no plants"

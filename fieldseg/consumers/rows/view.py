@@ -8,6 +8,7 @@ import numpy as np
 
 from fieldseg.consumers.calibration import Calibration
 from fieldseg.consumers.rows.comb import FINEST_SPACING, PIVOT, TAPERS, Comb
+from fieldseg.consumers.rows.evidence import Lines
 from fieldseg.consumers.rows.message import Polyline, Rows
 from fieldseg.consumers.rows.search import Known
 from fieldseg.errors import InputError
@@ -37,10 +38,10 @@ class View:
             )
         return Known(taper, spacing_mm and spacing_mm / across)
 
-    def describe(self, found: Rows, comb: Comb, strays: list[float], spaced: bool) -> Rows:
+    def describe(self, found: Rows, comb: Comb, lines: Lines, spaced: bool) -> Rows:
         """`spaced` says that the comb's spacing is more than a guess."""
         t = self._measuring_t + np.array([0, 0.01, -0.01])
-        teeth, polylines = self._polylines(comb, strays)
+        teeth, polylines = self._polylines(comb, lines)
         # Without a spacing, a tooth that is out of sight stands for nothing.
         teeth = np.array([teeth[0] - 1, *teeth, teeth[-1] + 1]) if spaced else teeth
         places = self._ground(self._pixels(comb.x(teeth[:, None], t), t))
@@ -59,7 +60,7 @@ class View:
             rows=polylines,
         )
 
-    def _polylines(self, comb: Comb, strays: list[float]) -> tuple[np.ndarray, list[Polyline]]:
+    def _polylines(self, comb: Comb, lines: Lines) -> tuple[np.ndarray, list[Polyline]]:
         """Each row that comes near enough for its plants to show, up to where rows merge."""
         top = 1 - PIVOT
         if comb.taper > 0:
@@ -69,7 +70,8 @@ class View:
         edges /= comb.spacing * comb.scale(t)
         reach = comb.reach / comb.spacing
         first, last = math.ceil(edges.min() - reach), math.floor(edges.max() + reach)
-        teeth = np.array(sorted([*range(first, last + 1), *strays]) or [0])
+        regular = [lines.planted.get(tooth, tooth) for tooth in range(first, last + 1)]
+        teeth = np.array(sorted(regular + lines.strays) or [0])
         return teeth, self._pixels(comb.x(teeth[:, None], t), t).round(1).tolist()
 
     @cached_property
