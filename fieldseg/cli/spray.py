@@ -61,11 +61,8 @@ def spray(
     elif simulate or replay:
         _try(settings, replay, seed or 0, model, report, as_json)
     else:
-        _serve(
-            settings,
-            as_json,
-            ["--config", config] * bool(config) + ["--endpoint", endpoint] * bool(endpoint),
-        )
+        options = {"--config": config, "--endpoint": endpoint}
+        _serve(settings, as_json, [f"{name}={value}" for name, value in options.items() if value])
 
 
 def _try(
@@ -102,7 +99,7 @@ def _try(
     problems.raise_if_any()
 
 
-def _serve(settings: "SprayConfig", as_json: bool, options: list[object]) -> None:
+def _serve(settings: "SprayConfig", as_json: bool, options: list[str]) -> None:
     import shlex
     import signal
 
@@ -119,9 +116,7 @@ def _serve(settings: "SprayConfig", as_json: bool, options: list[object]) -> Non
     with Service(settings, stop) as service:
         log.info("Masks from %s, %s mode", settings.endpoint, settings.mode)
         log.info("Output: %s. Pulse log: %s", settings.output.kind, service.journal.path)
-        log.info(
-            "Disarmed. To arm: %s", shlex.join(["fieldseg", "spray", *map(str, options), "--arm"])
-        )
+        log.info("Disarmed. To arm: %s", shlex.join(["fieldseg", "spray", *options, "--arm"]))
         with status_line() as show:
             service.run(
                 lambda text: (

@@ -70,6 +70,8 @@ class Lookout:
         # Compile now, and not on the first mask.
         plant_boxes(Mask(0, 0, 0, 8, 1, b"\0").bits, 8, np.eye(3), run_space(8, 1))
         self._spans(_NO_BOXES)
+        if self._rows:
+            RowTracker()
 
     def examine(self, mask: Mask) -> Sighting:
         """Raises `InputError` for a mask that does not fit the calibration or the nozzles."""

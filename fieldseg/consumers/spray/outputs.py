@@ -80,7 +80,7 @@ class ModbusOutput(Output):
         except (ModbusException, OSError):
             return "do not answer"
         if reply.isError():
-            return f"refuse the coils with code {reply.exception_code}; check first_coil, device_id"
+            return "refuse the command; check first_coil and device_id"
         return ""
 
     def close(self) -> None:

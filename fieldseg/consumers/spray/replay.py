@@ -42,8 +42,11 @@ def replay(
         follows = not shot.still and 0 < pause <= _LONGEST_PAUSE_S
         time += pause if follows else max(view[1] - view[0] - _SEAM_MM, 0) / speed
         before = mask.captured_ns
+        # A picture is a run of its own: rows are not tracked into it from the one before.
+        run_id = mask.frame_id if shot.still else 0
+        mask = replace(mask, captured_ns=round(time * 1e9), run_id=run_id)
         try:
-            sighting = bench.see(replace(mask, captured_ns=round(time * 1e9)), time + _LATENCY_S)
+            sighting = bench.see(mask, time + _LATENCY_S)
         except InputError as error:
             raise InputError(f"{frame.source}: {error}") from None
         bench.sprayer.armed = True
@@ -60,9 +63,8 @@ def replay(
         raise InputError(f"{paths[0]}: no frame could be used{cause}")
     behind = [nozzle.behind_mm for nozzle in config.nozzles]
     if stills:
-        bench.run_until(
-            time + (view[1] + min(behind)) / speed - config.valves.open_lag_ms / 1000 - 1e-6
-        )
+        last_seen = view[1] - _SEAM_MM + min(behind)
+        bench.run_until(time + last_seen / speed - config.valves.open_lag_ms / 1000)
     bench.finish()
     end = bench.now * speed - max(behind) + config.valves.close_lag_ms / 1000 * speed
     if end <= start:
@@ -75,6 +77,8 @@ def replay(
         "speed_m_s": [speed / 1000] * 2,
     }
     figures |= common_figures(config, bench, wet, start, end)
+    if stills:
+        figures["top_speed_m_s"] = None  # pictures have no frame rate
     title = ", ".join(map(str, paths))
     return Trial(title, config, start, end, wet, found[0], found[1], None, bench.events, figures)
 

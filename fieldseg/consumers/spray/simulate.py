@@ -48,7 +48,8 @@ class Drive:
 
     def __init__(self, rng: np.random.Generator, length_mm: float) -> None:
         slowest, fastest = _SPEEDS_M_S
-        legs, speed, goals = [], slowest, cycle([None, fastest, None, slowest])
+        legs: list[np.ndarray] = []
+        speed, goals = slowest, cycle([None, fastest, None, slowest])
         while sum(map(np.sum, legs)) * _STEP_S * 1000 <= length_mm:
             legs.append(np.full(int(rng.uniform(*_CRUISE_S) / _STEP_S), speed))
             goal = next(goals) or rng.uniform(slowest, fastest)

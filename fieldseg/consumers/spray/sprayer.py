@@ -52,7 +52,7 @@ class Sprayer:
         self._latest: Sighting | None = None
         self._seen: Stretches[None] = Stretches()
         self._view: tuple[float, float] | None = None
-        self._passed = -self._front  # the ground up to here has passed the foremost nozzle
+        self._passed = self._pace(now).opening - self._front  # ground before this is out of reach
         self._gap: Gap | None = None
         self._warning, self._warned = "", -math.inf
         self._timings: deque[tuple[float, float]] = deque(maxlen=_TIMED_MASKS)
