@@ -22,9 +22,10 @@ def jpeg(rgb: np.ndarray, quality: int) -> bytes:
     return cv2.imencode(".jpg", bgr, (cv2.IMWRITE_JPEG_QUALITY, quality))[1].tobytes()
 
 
-def mask_png(bits: np.ndarray, width: int) -> bytes:
-    """A packed mask as a layer to lay over its picture: plants in colour, and soil clear."""
-    layer = PIL.Image.frombytes("P", (width, len(bits)), bits.tobytes(), "raw", "P;1")
+def mask_png(mask: np.ndarray, longest: int) -> bytes:
+    """A layer to lay over the shrunk picture: plants in colour, and soil clear."""
+    step = -(-max(mask.shape) // longest)
+    layer = PIL.Image.fromarray(mask[::step, ::step].astype(np.uint8))
     layer.putpalette((0, 0, 0, *OVERLAY_COLOUR))
     layer.save(file := io.BytesIO(), "PNG", bits=1, transparency=0, compress_level=1)
     return file.getvalue()

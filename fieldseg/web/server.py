@@ -85,13 +85,13 @@ async def _run(app: web.Application, listener: socket.socket, access: Access) ->
 def _names_of(address: str) -> list[str]:
     """What to type into a browser to reach a socket that is bound to `address`."""
     if address == "0.0.0.0":
-        return sorted(_own_addresses(), key=lambda own: ipaddress.ip_address(own).is_loopback)
+        return sorted(own_addresses(), key=lambda own: ipaddress.ip_address(own).is_loopback)
     if address == "::":
         return [socket.gethostname(), "[::1]"]
     return [f"[{address}]" if ":" in address else address]
 
 
-def _own_addresses() -> Iterator[str]:
+def own_addresses() -> Iterator[str]:
     with socket.socket(type=socket.SOCK_DGRAM) as probe:
         for _, name in socket.if_nameindex():
             with suppress(OSError):  # it has no IPv4 address

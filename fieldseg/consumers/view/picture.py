@@ -45,5 +45,5 @@ def render(shown: Preview, rows: list[Polyline]) -> dict[str, bytes]:
         "crop": jpeg(crop, 90),
     }
     if mask.valid:
-        parts["mask"] = mask_png(mask.bits, mask.width)
+        parts["mask"] = mask_png(mask.array, LONGEST_SIDE)
     return parts

@@ -52,6 +52,9 @@ def _valves(feed: Feed) -> dict[str, Any] | None:
     if not _is_fresh(valves.unix_time):
         return {"mode": "fieldseg spray is silent", "alarm": "", "lamps": []}
     since = time.time() - LAMP_HOLD_S
-    lamps = [feed.last_open.get(nozzle, 0) > since for nozzle in range(len(valves.open))]
-    mode = "dry run" if valves.dry_run else "armed" if valves.armed else "not armed"
+    lamps = [
+        (is_open and not valves.expired) or feed.last_open.get(nozzle, 0) > since
+        for nozzle, is_open in enumerate(valves.open)
+    ]
+    mode = ("armed" if valves.armed else "disarmed") + ", dry run" * valves.dry_run
     return {"mode": mode, "alarm": valves.alarm, "lamps": lamps}

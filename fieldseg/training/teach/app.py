@@ -124,9 +124,7 @@ class _Routes:
         if lesson.learnt:
             mask = canvas.mask(lesson.learnt.model)
             facts["cover"] = np.count_nonzero(mask) / mask.size
-            step = -(-max(mask.shape) // _LONGEST_SIDE)
-            mask = mask[::step, ::step]
-            parts["mask"] = mask_png(np.packbits(mask, axis=1), mask.shape[1])
+            parts["mask"] = mask_png(mask, _LONGEST_SIDE)
         return parts | {"facts": json.dumps(facts).encode()}
 
 
