@@ -26,4 +26,8 @@ models: install
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+# A GenTL simulator for the tests, which only this older wheel holds.
+ifeq ($(shell uname -m),x86_64)
+	-$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/tlsimu genicam==1.5.0
+endif
 	touch $@

@@ -25,19 +25,23 @@ class Problems:
     """The files that a batch had to skip. Each is reported once, when it is met."""
 
     def __init__(self) -> None:
-        self.messages: dict[str, None] = {}
+        self._met: dict[str, None] = {}
         self._lock = threading.Lock()
+
+    @property
+    def messages(self) -> list[str]:
+        return list(self._met)
 
     def add(self, error: InputError) -> None:
         with self._lock:
-            if str(error) not in self.messages:
-                self.messages[str(error)] = None
+            if str(error) not in self._met:
+                self._met[str(error)] = None
                 log.error("%s", error)
 
     def raise_if_any(self) -> None:
-        if count := len(self.messages):
-            files = "1 file" if count == 1 else f"{count} files"
-            raise InputError(f"{files} could not be used, for the reasons above")
+        if count := len(self._met):
+            files = "1 file was" if count == 1 else f"{count} files were"
+            raise InputError(f"{files} skipped, for the reasons above")
 
 
 def each(

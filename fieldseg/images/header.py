@@ -31,7 +31,7 @@ _READERS: dict[bytes, type[ImageFile]] = {
 
 # What matters in their remarks about a file comes back as an error.
 warnings.filterwarnings("ignore", module=r"PIL\.")
-for _library in ("PIL", "tifffile"):
+for _library in ("PIL", "imagecodecs", "tifffile"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
@@ -83,14 +83,17 @@ def is_grey(path: Path) -> bool:
         return False
 
 
+def orientation_of(header: ImageFile) -> int:
+    if header.format == "PNG" and "exif" not in header.info:
+        return 1  # Pillow would decode every pixel to look further
+    return header.getexif().get(ORIENTATION_TAG, 1)
+
+
 def read_orientation(path: Path) -> int:
     """The file's EXIF orientation: 1 if it is stored upright."""
     try:
         with opened(path) as file:
-            header = read_header(file)
-            if header.format == "PNG" and "exif" not in header.info:
-                return 1  # Pillow would decode every pixel to look further
-            return header.getexif().get(ORIENTATION_TAG, 1)
+            return orientation_of(read_header(file))
     except InputError:
         return 1
 

@@ -4,22 +4,25 @@ import re
 from pathlib import Path
 from typing import BinaryIO
 
-import cv2
+import imagecodecs
 import numpy as np
+import simplejpeg
+from PIL.ImageFile import ImageFile
 
 from fieldseg.errors import InputError
 from fieldseg.frame import Image
 from fieldseg.images.bands import GREY, fill_scale
-from fieldseg.images.complaints import complaints
-from fieldseg.images.header import GREY_MODES, TIFF_STARTS, opened, read_header
-
-_JPEG_END = b"\xff\xd9"
-# Many cameras pad a sound JPEG with a few bytes, which libjpeg also calls corrupt.
-_JPEG_DAMAGE = re.compile(
-    rb"(?i)premature end.*|bad \w+ code|instead of RST|\d{3,} extraneous bytes before marker 0xd9"
+from fieldseg.images.header import (
+    GREY_MODES,
+    TIFF_STARTS,
+    opened,
+    orientation_of,
+    read_header,
+    upright,
 )
 
-cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_FATAL)
+# libjpeg complains about these too, but the picture is whole. Many cameras pad with a few bytes.
+_HARMLESS = re.compile(r"\b\d\d? extraneous bytes|unknown JFIF|Invalid SOS param|Unknown Adobe")
 
 
 def decode(file: BinaryIO) -> Image:
@@ -31,18 +34,33 @@ def decode(file: BinaryIO) -> Image:
 
         return decode_tiff(file)
     header = read_header(file)
-    header_end = file.tell()
+    grey, orientation = header.mode in GREY_MODES, orientation_of(header)
     file.seek(0)
-    data = file.read()
-    if header.format == "JPEG" and data.rfind(_JPEG_END) < header_end:
-        raise InputError("the file is cut short")
-    grey = header.mode in GREY_MODES
-    flags = cv2.IMREAD_ANYDEPTH | (cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
-    with complaints() as said:
-        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-    if pixels is None or _JPEG_DAMAGE.search(said):
-        raise InputError("the file is damaged or cut short")
-    return Image(pixels[..., None], GREY) if grey else Image(pixels)
+    try:
+        pixels = np.atleast_3d(_pixels(file, header, grey))
+    except (OSError, ValueError, imagecodecs.PngError):
+        raise InputError("the file is damaged or cut short") from None
+    if grey or pixels.shape[2] < 3:
+        return Image(upright(pixels[..., :1], orientation), GREY)
+    return Image(upright(pixels[..., :3], orientation))
+
+
+def _pixels(file: BinaryIO, header: ImageFile, grey: bool) -> np.ndarray:
+    if header.format == "JPEG":
+        return _decode_jpeg(file.read(), "GRAY" if grey else "RGB")
+    if header.format == "PNG":
+        return imagecodecs.png_decode(file.read())  # Pillow would drop 16-bit colour to 8
+    return np.asarray(header.convert("L" if grey else "RGB"))
+
+
+def _decode_jpeg(data: bytes, colours: str) -> np.ndarray:
+    """Strictly, since other decoders pass a damaged JPEG off as one that is half grey."""
+    try:
+        return simplejpeg.decode_jpeg(data, colours)
+    except ValueError as complaint:
+        if not _HARMLESS.search(str(complaint)) or b"\xff\xd9" not in data[len(data) // 2 :]:
+            raise
+        return simplejpeg.decode_jpeg(data, colours, strict=False)
 
 
 def read_image(path: Path) -> Image:

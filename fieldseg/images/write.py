@@ -2,20 +2,13 @@
 
 import struct
 import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import cv2
+import imagecodecs
 import numpy as np
 
 from fieldseg.files import write_atomically
-
-deflate: Callable[..., Any]
-try:
-    from imagecodecs import zlibng_encode as deflate
-except ImportError:
-    deflate = zlib.compress
 
 OVERLAY_COLOUR = (255, 0, 200)  # nothing in a field is magenta
 
@@ -43,7 +36,7 @@ def _mask_png(mask: np.ndarray) -> bytes:
     rows = np.zeros((height, 1 + width), np.uint8)  # each starts with 0, for "not filtered"
     np.negative(mask.view(np.uint8), out=rows[:, 1:])
     header = struct.pack(">IIB4x", width, height, 8)
-    chunks = b"IHDR" + header, b"IDAT" + deflate(rows.data, level=1), b"IEND"
+    chunks = b"IHDR" + header, b"IDAT" + imagecodecs.zlibng_encode(rows.data, level=1), b"IEND"
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
         for chunk in chunks

@@ -55,7 +55,7 @@ def test_exg_otsu_has_its_known_score(data):
 
 def test_a_missing_band_is_refused_with_the_pictures_name(data):
     problems = Problems()
-    with pytest.raises(ValueError, match="5 pictures"):
+    with pytest.raises(ValueError, match="5 files"):
         evaluate(open_dataset(data / "red-nir/test"), [Method.named("exg-otsu")], problems)
     assert problems.messages[0].startswith("007.png: no band 'green'")
 

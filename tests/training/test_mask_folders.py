@@ -126,7 +126,7 @@ def test_a_batch_names_each_bad_file_and_does_the_rest(tmp_path):
     causes = ["alone.png: it has no mask", "cut.png: damaged", "inverted.png: what the mask"]
     causes += ["orphan.png: it has no picture", "small.png: the labels are 64×40"]
     assert all(cause in told for cause, told in zip(causes, problems.messages, strict=True))
-    with pytest.raises(InputError, match="5 pictures"):
+    with pytest.raises(InputError, match="5 files"):
         problems.raise_if_any()
 
 

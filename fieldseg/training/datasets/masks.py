@@ -9,11 +9,12 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from fieldseg.batch import cores
 from fieldseg.errors import InputError
 from fieldseg.files import read_text
 from fieldseg.images.find import find_files
 from fieldseg.images.header import decoding
-from fieldseg.training.datasets.batch import CORES, broken
+from fieldseg.training.datasets.batch import broken
 from fieldseg.training.datasets.classes import REST, Classes, announce, obvious_role, settle
 from fieldseg.training.datasets.evidence import CLEAR_MARGIN, align, check_complete, survey, weigh
 from fieldseg.training.datasets.mask_file import (
@@ -39,7 +40,7 @@ _INVERTED = (
 
 def mask_samples(source: Path, root: Path, pairs: Sequence[Pair], classes: Classes) -> list[Sample]:
     """Every mask is looked at first, so that a colour means the same in all of them."""
-    with ThreadPoolExecutor(CORES) as pool:
+    with ThreadPoolExecutor(cores()) as pool:
         seen = dict(zip(pairs, pool.map(_colours_of, pairs), strict=True))
     faults = [broken(pair.name, why) for pair, why in seen.items() if isinstance(why, str)]
     palettes = {pair: found for pair, found in seen.items() if not isinstance(found, str)}
