@@ -1,13 +1,13 @@
 """The engine for colour-only models: unpack, classify and vote, in one pass over the frame."""
 
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
-from fieldseg.segment.codegen import classify_all_colours
 from fieldseg.segment.engine import Picture, RowTask, per_thread
 from fieldseg.segment.jit import kernel
-from fieldseg.segment.table import ColourTable, bake, classify_row
+from fieldseg.segment.table import ColourTable, classify_row
+from fieldseg.segment.table_cache import table_for
 from fieldseg.segment.tree import Tree
 from fieldseg.segment.unpack import Source, unpack_row
 from fieldseg.segment.vote import Ballot, count_row, decide_row, new_ballot, scratch_rows, slot
@@ -15,7 +15,7 @@ from fieldseg.segment.vote import Ballot, count_row, decide_row, new_ballot, scr
 
 class ColourEngine:
     def __init__(self, tree: Tree, median: int) -> None:
-        self._table = _baked(tree)
+        self._table = table_for(tree)
         self._workspace = per_thread(
             lambda width: (
                 new_ballot(median, width),
@@ -30,11 +30,6 @@ class ColourEngine:
     def _run(self, source: Source, first: int, stop: int, out: np.ndarray) -> int:
         ballot, planes, queue = self._workspace(source.width)
         return _segment_rows(source, self._table, ballot, planes, queue, first, stop, out)
-
-
-@lru_cache(maxsize=4)
-def _baked(tree: Tree) -> ColourTable:
-    return bake(classify_all_colours(tree))
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -19,9 +20,7 @@ def kernel(function: Callable[..., Any]) -> Compiled:
     """Compile a loop that Python calls. It releases the GIL, and is cached on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
     usual = numba.config.CACHE_DIR
-    # numba notices edits to the kernel's own file only, so each state of the sources gets a folder.
-    sources = _digest(Path(__file__).parent, Path(inspect.getfile(function)).parent)
-    numba.config.CACHE_DIR = str(Path(usual or user_cache_path("fieldseg"), sources))
+    numba.config.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function)).parent))
     try:
         compiled.enable_caching()
     except RuntimeError:
@@ -29,6 +28,12 @@ def kernel(function: Callable[..., Any]) -> Compiled:
     finally:
         numba.config.CACHE_DIR = usual
     return compiled
+
+
+def cache_folder(sources: Path = Path(__file__).parent) -> Path:
+    """numba notices edits to a kernel's own file only, so each state of the code gets a folder."""
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache_path("fieldseg")
+    return Path(root, _digest(Path(__file__).parent, sources))
 
 
 def inlined(function: Callable[..., Any]) -> Compiled:

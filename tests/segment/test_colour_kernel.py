@@ -16,6 +16,7 @@ from fieldseg.frame import PIXEL_FORMATS, Frame, Gains
 from fieldseg.segment import reference
 from fieldseg.segment.features import CHANNELS, INDICES
 from fieldseg.segment.model import Model, load_model
+from fieldseg.segment.table_cache import table_for
 from fieldseg.segment.tree import Leaf, Tree
 from tests.segment.trees import noise, random_tree, red_from_blue
 from tests.support import ROOT
@@ -106,7 +107,8 @@ def test_every_format_with_padding_and_gains(name, height, width, padding, gains
 
 
 @pytest.mark.parametrize(
-    "arrange", [np.flipud, np.fliplr, np.asfortranarray, lambda a: a[::2, ::2], lambda a: a[..., ::-1]]
+    "arrange",
+    [np.flipud, np.fliplr, np.asfortranarray, lambda a: a[::2, ::2], lambda a: a[..., ::-1]],
 )
 def test_any_memory_layout(arrange):
     pixels = arrange(noise((30, 400, 3)))
@@ -161,3 +163,18 @@ def test_the_kernels_are_right_on_a_generic_cpu():
         text=True,
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_a_cached_table_is_used_and_a_damaged_one_is_not(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    bake = table_for.__wrapped__
+    fresh = bake(TREES["veg"])
+    (path,) = tmp_path.rglob("*.npz")
+    written = path.stat().st_ino
+    assert bake(TREES["veg"]).screen == fresh.screen
+    assert path.stat().st_ino == written
+    content = bytearray(path.read_bytes())
+    content[len(content) // 2] ^= 1
+    path.write_bytes(content)
+    assert np.array_equal(bake(TREES["veg"]).bits, fresh.bits)
+    assert path.stat().st_ino != written
