@@ -11,11 +11,16 @@ from fieldseg.errors import FieldsegError
 if TYPE_CHECKING:
     from fieldseg.client import Subscriber
     from fieldseg.segment.segmenter import Segmenter
-    from fieldseg.wire import Mask
+    from fieldseg.wire import BlindError, Mask
 
-__all__ = ["FieldsegError", "Mask", "Segmenter", "Subscriber"]
+__all__ = ["BlindError", "FieldsegError", "Mask", "Segmenter", "Subscriber"]
 
-_HOMES = {"Mask": "wire", "Segmenter": "segment.segmenter", "Subscriber": "client"}
+_HOMES = {
+    "BlindError": "wire",
+    "Mask": "wire",
+    "Segmenter": "segment.segmenter",
+    "Subscriber": "client",
+}
 
 
 def __getattr__(name: str) -> Any:
