@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from fieldseg.consumers.calibration import Calibration
 from fieldseg.consumers.spray.lookout import Lookout
-from fieldseg.consumers.spray.plants import plant_boxes, run_space
+from fieldseg.consumers.spray.plants import PlantFinder
 from fieldseg.errors import InputError
 from tests.spray.scenes import Drive, as_mask, config, picture
 
@@ -15,7 +15,11 @@ WEED = (20, 60, 1000, 1040)
 BETWEEN_ROWS = {"mode": "between-rows", "rows": {"spacing_mm": 300, "protect_mm": 30}}
 
 
-@given(st.integers(0, 999), st.integers(1, 70), st.sampled_from([0, 0.1, 0.4, 0.9, 1]))
+@given(
+    st.integers(0, 999),
+    st.sampled_from([2, 7, 8, 63, 64, 65, 128, 131]),
+    st.sampled_from([0, 0.1, 0.4, 0.9, 1]),
+)
 def test_boxes_match_opencv_patches_mapped_pixel_by_pixel(seed, width, cover):
     plants = np.random.default_rng(seed).random((40, width)) < cover
     count, labels = cv2.connectedComponents(plants.astype(np.uint8), connectivity=8)
@@ -25,8 +29,9 @@ def test_boxes_match_opencv_patches_mapped_pixel_by_pixel(seed, width, cover):
         corners = [pixels + np.array([x, y]) for x in (-0.5, 0.5) for y in (-0.5, 0.5)]
         x, y = TILTED.to_ground(np.vstack(corners)).T
         expected.append([x.min(), x.max(), y.min(), y.max()])
-    homography = np.array(TILTED.homography)
-    found = plant_boxes(as_mask(plants).bits, width, homography, run_space(width, 40))
+    bits = as_mask(plants).bits.copy()
+    bits[:, -1] |= (1 << -width % 8) - 1  # padding says nothing
+    found = PlantFinder(TILTED.model_copy(update={"width": width})).boxes(bits)
     assert sorted(found.round(6).tolist()) == sorted(np.round(expected, 6).tolist())
 
 
@@ -66,3 +71,11 @@ def test_nothing_is_sprayed_while_the_rows_are_lost():
     assert drive.decision.alarm == "the crop rows are lost"
     assert drive.times == [[]] * 4
     assert drive.sprayer.unseen_mm == pytest.approx(2000, abs=30)
+
+
+def test_rows_that_the_tracker_does_not_report_are_protected_too():
+    tables = {"mode": "between-rows", "rows": {"spacing_mm": 150, "protect_mm": 20}}
+    lookout = Lookout(config(**tables))
+    lookout.examine(as_mask(picture([], 0)))
+    bands = lookout._bands([[[99.5, 0], [99.5, 199]]], config(**tables).rows)
+    assert {-170, -20, 130} <= set(bands[:, 0].round())

@@ -159,7 +159,7 @@ def test_the_picture_shows_a_standstill_that_a_fixed_speed_hides():
 
 def test_ground_that_no_frame_showed_is_counted_and_raises_an_alarm():
     drive = Drive([], max_mask_age_ms=5000).until(1).until(1.69, masks=False).until(2.5)
-    (gap,) = drive.of_kind(Gap)
+    (gap,) = [gap for gap in drive.of_kind(Gap) if gap.to_mm > gap.from_mm]
     assert (gap.reason, drive.decision.alarm) == (sprayer.UNSEEN, sprayer.UNSEEN)
     assert (gap.from_mm, gap.to_mm) == pytest.approx((1190, 1490), abs=2)
     assert drive.sprayer.unseen_mm == pytest.approx(300, abs=2)

@@ -79,14 +79,13 @@ class Lane:
             elif (planned := pace.now + (start - here) / pace.speed) > pace.now + _DUE_S:
                 return planned
             else:
-                late = here - start >= pace.margin or here >= end
+                late = here - start >= pace.margin
                 pulse = Pulse(self._number, *window.source, planned, pace.now, here, late)
                 if here < end:
                     self.pulse, self._until = pulse, end
                     return self._close_when_due(pulse, pace)
-                pulse.planned_close, pulse.closed, pulse.to_mm = pace.now, pace.now, here
-                pulse.cut_short = "the plant had already passed"
-                self._record(pulse)
+                if late:  # or else it was only a sliver of margin beside the crop
+                    self._finish(pulse, pace, pace.now, "the plant had already passed")
                 self._pass(after := end)
         return math.inf
 

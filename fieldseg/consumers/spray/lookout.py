@@ -7,7 +7,7 @@ import numpy as np
 from fieldseg.consumers.calibration import Calibration, load_calibration
 from fieldseg.consumers.rows.message import Polyline
 from fieldseg.consumers.rows.tracker import RowTracker
-from fieldseg.consumers.spray.plants import nozzle_spans, plant_boxes, run_space
+from fieldseg.consumers.spray.plants import PlantFinder, nozzle_spans
 from fieldseg.consumers.spray.settings import RowSettings, SprayConfig
 from fieldseg.errors import InputError
 from fieldseg.wire import Mask
@@ -68,8 +68,8 @@ class Lookout:
         if self._given:
             self._aim(self._given)
         # Compile now, and not on the first mask.
-        plant_boxes(Mask(0, 0, 0, 8, 1, b"\0").bits, 8, np.eye(3), run_space(8, 1))
-        self._spans(_NO_BOXES)
+        PlantFinder(Calibration.top_down(2, 2, 1))
+        self._spans(np.zeros((1, 4)))
         if self._rows:
             RowTracker()
 
@@ -82,12 +82,11 @@ class Lookout:
             self._given.check_size(*size)
         elif size != self._size:
             self._aim(Calibration.top_down(*size, self._config.view_width_mm / mask.width))
-        bits = mask.bits.view()
-        bits.flags.writeable = False  # or numba compiles anew for this kind of array
-        plants = plant_boxes(bits, mask.width, self._homography, self._runs)
+        plants = self._finder.boxes(mask.bits)
         plants = plants[plants[:, 2] < self._view[1]]
         sizes = np.maximum(plants[:, 1] - plants[:, 0], plants[:, 3] - plants[:, 2])
-        weeds, crop, bands = plants[sizes >= self._config.targets.min_plant_mm], *[_NO_BOXES] * 2
+        weeds = plants[sizes >= self._config.targets.min_plant_mm]
+        crop = bands = _NO_BOXES
         weeds[:, 3] = np.minimum(weeds[:, 3], self._view[1])
         sighting = Sighting.blind(mask)
         still = self._stands_still(weeds, sighting.captured)
@@ -120,12 +119,13 @@ class Lookout:
                 )
         near, far = _SEARCHED_MM[in_view][[0, -1]].tolist()
         self._view = near, min(far, near + _DEEPEST_VIEW_MM)
-        self._calibration, self._homography = calibration, np.array(calibration.homography, float)
-        self._size, self._runs = size, run_space(*size)
+        self._size, self._calibration, self._finder = size, calibration, PlantFinder(calibration)
         if self._rows:
             self._tracker = RowTracker(calibration, self._rows.spacing_mm)
 
     def _spans(self, boxes: np.ndarray) -> tuple[Span, ...]:
+        if not len(boxes):
+            return ()
         ordered, join_mm = boxes[np.argsort(boxes[:, 2])], 2.0 * self._config.targets.margin_mm
         spans = nozzle_spans(ordered, self._reaches, join_mm).tolist()
         return tuple((int(nozzle), near, far) for nozzle, near, far in spans)

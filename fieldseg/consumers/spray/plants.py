@@ -4,24 +4,39 @@ A box is left, right, near and far, in mm.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 
+from fieldseg.consumers.calibration import Calibration
 from fieldseg.segment.jit import inlined, kernel
-
-
-def run_space(width: int, height: int) -> np.ndarray:
-    """Room for the most runs that a mask can hold. Memory that is never touched costs nothing."""
-    return np.empty((height * (width // 2 + 1), 4), np.int32)
-
 
 _LINE, _START, _STOP, _PARENT = range(4)
 
 
+class PlantFinder:
+    """For the packed masks of one camera."""
+
+    def __init__(self, calibration: Calibration) -> None:
+        width, height = calibration.width, calibration.height
+        self._homography = np.array(calibration.homography, float)
+        # Each line ends in soil, so that its last run ends too.
+        self._bytes = np.zeros((height, width // 64 * 8 + 8), np.uint8)
+        self._last_byte = 0xFF << -width % 8 & 0xFF
+        self._words = np.zeros((height, width // 64 + 1), np.uint64)
+        # Room for the most runs that a mask can hold. Memory that is never touched costs nothing.
+        self._runs = np.empty((height * (width // 2 + 1), 4), np.int32)
+        _patch_boxes(self._words, self._homography, self._runs)  # compile now
+
+    def boxes(self, bits: np.ndarray) -> np.ndarray:
+        """The (N, 4) boxes of the 8-connected patches. One that lies in the sky is left out."""
+        self._bytes[:, : bits.shape[1]] = bits
+        self._bytes[:, bits.shape[1] - 1] &= self._last_byte
+        self._words[:] = self._bytes.view(">u8")
+        return _patch_boxes(self._words, self._homography, self._runs)
+
+
 @kernel
-def plant_boxes(
-    bits: np.ndarray, width: int, homography: np.ndarray, runs: np.ndarray
-) -> np.ndarray:
-    """The (N, 4) boxes of the mask's 8-connected patches. One that lies in the sky is left out."""
-    count = _find_runs(bits, width, runs)
+def _patch_boxes(words: np.ndarray, homography: np.ndarray, runs: np.ndarray) -> np.ndarray:
+    count = _find_runs(words, runs)
     _join_runs(runs, count)
     labels, plants = np.empty(count, np.int32), 0
     for run in range(count):
@@ -38,23 +53,20 @@ def plant_boxes(
 
 
 @inlined
-def _find_runs(bits: np.ndarray, width: int, runs: np.ndarray) -> int:
-    count = 0
-    for line in range(bits.shape[0]):
-        inside, row = 0, bits[line]
-        for index in range(len(row)):
-            byte = row[index]
-            if byte == 255 * inside:
-                continue
-            for bit in range(min(8, width - 8 * index)):
-                if (byte >> (7 - bit)) & 1 != inside:
-                    runs[count, _LINE] = line
-                    runs[count, _STOP if inside else _START] = 8 * index + bit
-                    count += inside
-                    inside = 1 - inside
-        if inside:
-            runs[count, _STOP] = width
-            count += 1
+def _find_runs(words: np.ndarray, runs: np.ndarray) -> int:
+    count, one, top = 0, np.uint64(1), np.uint64(63)
+    for line in range(words.shape[0]):
+        inside = 0
+        for index in range(words.shape[1]):
+            word = words[line, index]
+            changes = word ^ (word >> one | np.uint64(inside) << top)
+            while changes:
+                bit = leading_zeros(changes)
+                changes ^= one << (top - bit)
+                runs[count, _LINE] = line
+                runs[count, _START + inside] = 64 * index + np.int64(bit)
+                count += inside
+                inside = 1 - inside
     return count
 
 
@@ -88,8 +100,9 @@ def _root(runs: np.ndarray, run: int) -> int:
 def _widen(boxes: np.ndarray, plant: int, h: np.ndarray, column: float, line: float) -> None:
     scale = h[2, 0] * column + h[2, 1] * line + h[2, 2]
     if scale > 0:
+        inverse = 1 / scale
         for axis in range(2):
-            mm = (h[axis, 0] * column + h[axis, 1] * line + h[axis, 2]) / scale
+            mm = (h[axis, 0] * column + h[axis, 1] * line + h[axis, 2]) * inverse
             boxes[plant, 2 * axis] = min(boxes[plant, 2 * axis], mm)
             boxes[plant, 2 * axis + 1] = max(boxes[plant, 2 * axis + 1], mm)
 

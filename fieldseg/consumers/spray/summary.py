@@ -23,7 +23,8 @@ def summarise(figures: dict[str, Any]) -> list[tuple[str, str]]:
     ]
     if figures["top_speed_m_s"] is not None:
         lines.append(("Highest usable speed", f"{figures['top_speed_m_s']:.1f} m/s"))
-    if lane := figures.get("lane_sprayer"):
+    # It would spray a crop too, so its hit rate there is no comparison.
+    if (lane := figures.get("lane_sprayer")) and not figures["crop_plants"]:
         result = f"{lane['hit_rate']:.1%} hit, {lane['sprayed_m2']:.2f} m² sprayed"
         lines.append(("Tuned lane sprayer", result))
     return lines
