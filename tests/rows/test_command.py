@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 import pytest
 
-from benchmarks.row_scenes import drive
+from benchmarks.row_scenes import drive, miss
+from benchmarks.rows import comb_rows, real_scenes
 from fieldseg import wire
 from fieldseg.consumers.calibration import Calibration
 from fieldseg.consumers.rows.message import Rows
@@ -113,3 +114,9 @@ def test_the_unit_is_valid_and_confined():
     unit = ROOT / "systemd" / "fieldseg-rows@.service"
     for check in ("verify --recursive-errors=no", "security --offline=true --threshold=25"):
         subprocess.run(["systemd-analyze", *check.split(), unit], check=True, capture_output=True)
+
+
+def test_real_rows_are_found_and_seldom_wrong(data):
+    misses = [miss(comb_rows(scene.plants), scene) for scene in real_scenes(recut=True)]
+    assert np.mean(np.less(misses, 0.1)) >= 0.85
+    assert sum(0.1 <= value < np.inf for value in misses) <= 1

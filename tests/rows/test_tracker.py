@@ -138,9 +138,9 @@ def test_a_lone_row_has_no_spacing():
     assert (places(rows), rows.spacing) == (pytest.approx([120], abs=3), None)
 
 
-def test_rows_at_the_very_edges_need_a_spacing():
-    assert RowTracker(ABOVE).update(stripes([-360, 380])).lost
-    assert RowTracker(ABOVE, 370).update(stripes([-360, 380])).offset == pytest.approx(10, abs=8)
+def test_a_row_at_the_very_edge_needs_a_spacing():
+    assert RowTracker(ABOVE).update(stripes([340])).lost
+    assert RowTracker(ABOVE, 420).update(stripes([340])).offset == pytest.approx(-80, abs=25)
 
 
 def test_a_given_spacing_places_rows_that_show_no_plant():

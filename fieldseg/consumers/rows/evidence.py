@@ -10,7 +10,7 @@ from fieldseg.consumers.rows.comb import BAND_T, BANDS, COLUMNS, FINEST_SPACING,
 from fieldseg.segment.jit import kernel
 
 _STRETCHES = 8
-_CONVINCING = 1.8  # simulated fallow stays well below this at every weed density
+_CONVINCING = 2.0  # simulated fallow stays far below this, and 99 % of random blotches below it
 _ROW_SHARE = 0.45  # of the fullest row's cover
 _OFF_PATTERN = 0.25  # of a tooth's reach; less is taken for the scatter of plants
 _BINS_PER_REACH = 4

@@ -21,9 +21,9 @@ FLOODED = 0.5
 
 _MEMORY_S, _SPACING_MEMORY_S = 0.5, 5.0
 _SEARCH_LOST_S, _SEARCH_TRACKED_S = 0.02, 0.1
-_SURE = 0.7
-_TILTED = 0.3
-_EDGE = 0.4
+_SURE = 0.65  # a confidence that needs no second opinion
+_TILTED = 0.3  # a taper
+_EDGE = 0.4  # picture widths from the middle
 _CLEARLY_BETTER = 1.05
 
 
