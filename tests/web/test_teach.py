@@ -128,7 +128,7 @@ def test_a_slip_of_the_hand_does_not_spoil_the_model():
 
 def test_thin_leaves_get_a_small_median():
     plant, soil = examples_of((LEAF, True), (EARTH, False))
-    assert model_of([plant, soil]).median == 9
+    assert model_of([plant, soil]).median == 11
     grass = soil.patch.copy()
     grass[:, 9:11] = LEAF
     assert model_of([plant._replace(patch=grass), soil]).median == 3
@@ -196,3 +196,11 @@ def test_nothing_to_teach_from_is_said_plainly(tmp_path):
     (tmp_path / "empty.mcap").touch()
     with pytest.raises(InputError, match="no readable pictures"):
         find_pictures(tmp_path)
+
+
+def test_strokes_of_one_colour_give_no_model(tmp_path):
+    write_picture(tmp_path / "grey.png", np.full((20, 20, 3), 90, np.uint8))
+    lesson = Lesson(pictures := find_pictures(tmp_path))
+    lesson.add(pictures[0], dot("plant"))
+    lesson.add(pictures[0], dot("soil", 15))
+    assert lesson.learnt is None

@@ -103,3 +103,14 @@ def test_touch_zoom_and_a_kill_that_loses_no_stroke(page, tmp_path):
         for bad in ("", "[" * 9999, good.replace("plant", "weed"), nowhere):
             assert server.ask(path, bad).status == 400
     assert len(saved(tmp_path)) == 2
+
+
+def test_a_broken_picture_is_named_and_the_others_open(page, tmp_path):
+    simulated_pictures(tmp_path, 2)
+    (tmp_path / "0.png").rename(tmp_path / "0<b>.png").write_text("not a picture")
+    with served("teach", tmp_path) as server:
+        page.goto(server.link)
+        expect(page.locator("#detail")).to_contain_text("0<b>.png")
+        page.get_by_title("1.png").click()
+        expect(page.locator("#tally")).to_contain_text("1.png")
+        expect(page.locator("#alarm")).to_be_hidden()

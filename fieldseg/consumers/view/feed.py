@@ -14,7 +14,7 @@ from fieldseg.monitor import Preview, Status, side_endpoint
 from fieldseg.sockets import Inlet
 
 SILENT_AFTER_S = 1.0
-LAMP_HOLD_S = 0.3  # a nozzle's pulse is often shorter than the time between two looks at the page
+LAMP_HOLD_S = 0.25  # a pulse is often shorter than the time between two of the page's requests
 
 _WANTED_FOR_S = 2.0
 _TICK_S = 0.04

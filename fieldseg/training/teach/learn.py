@@ -22,6 +22,7 @@ METHOD = "teach"
 _DEPTH = 7
 _STROKE_COLOURS, _PICTURE_COLOURS, _LANDMARKS, _PATCHES = 2000, 3000, 60, 10
 _PATCH_REACH = 48
+_VOTED_PATCHES, _VOTED_WEIGHT = 25, 80
 _MEDIAN_KEEPS = 0.89
 _UNSURE = 0.2
 # So that the tree also follows the rule for colours that no picture has shown yet.
@@ -62,14 +63,24 @@ class Rule:
         share = max(_STROKE_COLOURS // len(examples), 10)
         parts = [spread(example.colours, share) for example in examples]
         self.colours = np.concatenate(parts)
-        self._landmarks = spread(np.array([_coordinates(p).mean(0) for p in parts]), _LANDMARKS)
+        centres = np.array([_coordinates(part).mean(0) for part in parts])
+        # Strokes of one colour share a landmark, so that a rare colour is sure of its own.
+        self._landmarks = spread(np.unique((4 * centres).round() / 4, axis=0), _LANDMARKS)
         sizes = np.array([len(part) for part in parts])
         stroke = np.repeat(np.arange(len(parts)), sizes)
         classes = np.array([example.is_plant for example in examples])
         # A stroke is one opinion however long it is, and the two classes weigh the same.
         weights = max(len(parts), 20) / 2 / np.bincount(classes)[classes.astype(int)] / sizes
-        self._regression = LogisticRegression(C=3, solver="newton-cholesky")
-        self._regression.fit(self._features(self.colours), classes[stroke], weights[stroke])
+        self._fit(self.colours, classes[stroke], weights[stroke])
+        # Strokes keep clear of shade and edges. Around them, a vote of neighbours labels those too.
+        around, voted = self._vote(examples)
+        if voted.any() and not voted.all():
+            shares = np.where(voted, 0.4 / voted.sum(), 0.6 / (~voted).sum())
+            self._fit(
+                np.concatenate([self.colours, around]),
+                np.concatenate([classes[stroke], voted]),
+                np.concatenate([weights[stroke], _VOTED_WEIGHT * shares]),
+            )
 
     def plant_chance(self, colours: np.ndarray) -> np.ndarray:
         return self._regression.predict_proba(self._features(colours))[:, 1]
@@ -78,17 +89,33 @@ class Rule:
         """The share of these colours that could be either."""
         return float(np.mean(abs(self.plant_chance(colours) - 0.5) < _UNSURE))
 
+    def _fit(self, colours: np.ndarray, is_plant: np.ndarray, weights: np.ndarray) -> None:
+        self._regression = LogisticRegression(solver="newton-cholesky")
+        self._regression.fit(self._features(colours), is_plant, weights)
+
+    def _vote(self, examples: Sequence[Example]) -> tuple[np.ndarray, np.ndarray]:
+        """Colours from around the strokes, and whether most of their neighbours seem plant."""
+        colours, votes = [], []
+        for index in spread(np.arange(len(examples)), _VOTED_PATCHES):
+            patch = examples[index].patch[::3, ::3]
+            colours.append(patch.reshape(-1, 3))
+            seems_plant = self.plant_chance(colours[-1]).reshape(patch.shape[:2]) > 0.5
+            votes.append(median_filter(seems_plant, 3).ravel())
+        return np.concatenate(colours)[::5], np.concatenate(votes)[::5]
+
     def _features(self, colours: np.ndarray) -> np.ndarray:
         place = _coordinates(colours)
         nearness = np.exp(-2 * cdist(place, self._landmarks, "sqeuclidean"))
-        return np.column_stack([place, 1.5 * place[:, :2].sum(1), 0.3 * nearness])
+        return np.column_stack([place, 2.5 * place[:, :2].sum(1), nearness])
 
 
 def _coordinates(colours: np.ndarray) -> np.ndarray:
     """Two hues and brightness. The constant keeps the noise of deep shade from counting as hue."""
     red, green, blue = colours.T.astype(float)
-    light = red + green + blue + 100
-    return np.column_stack([10 * (green - red) / light, 10 * (green - blue) / light, np.log(light)])
+    light = red + green + blue + 200
+    return np.column_stack(
+        [12 * (green - red) / light, 12 * (green - blue) / light, np.log(light) / 2]
+    )
 
 
 class Learnt(NamedTuple):
@@ -123,7 +150,7 @@ def _choose_median(tree: Tree, patches: list[np.ndarray]) -> int:
         return np.concatenate([median_filter(mask, size).ravel() for mask in masks])
 
     fine = filtered(3)
-    for size in (9, 7, 5):
+    for size in (11, 9, 7, 5):
         coarse = filtered(size)
         if np.count_nonzero(coarse & fine) >= _MEDIAN_KEEPS * np.count_nonzero(coarse | fine):
             return size

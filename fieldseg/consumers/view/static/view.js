@@ -12,7 +12,8 @@ let heard = performance.now();
 let sharpness = [];
 
 const now = () => performance.now() / 1000 + clockOffset;
-const signed = (value, digits) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(digits)}`;
+const signed = (value, digits) =>
+  value.toLocaleString("en", { signDisplay: "exceptZero", maximumFractionDigits: digits }).replace("-", "−");
 const count = (value) => value.toLocaleString("en");
 
 function tile(id, value, note = "", warn = false) {
