@@ -25,6 +25,7 @@ _PATCH_REACH = 48
 _VOTED_PATCHES, _VOTED_WEIGHT = 25, 80
 _MEDIAN_KEEPS = 0.89
 _UNSURE = 0.2
+_LEAST_CONTRAST = 0.01
 # So that the tree also follows the rule for colours that no picture has shown yet.
 _CUBE = (np.indices((8, 8, 8)).reshape(3, -1).T * 32 + 16).astype(np.uint8)
 
@@ -35,7 +36,7 @@ class Example(NamedTuple):
     is_plant: bool
     colours: np.ndarray
     patch: np.ndarray
-    """Its surroundings, which show how thin the leaves are."""
+    """The picture around it."""
 
     @classmethod
     def under(cls, rgb: np.ndarray, places: np.ndarray, is_plant: bool) -> "Example":
@@ -72,13 +73,15 @@ class Rule:
         # A stroke is one opinion however long it is, and the two classes weigh the same.
         weights = max(len(parts), 20) / 2 / np.bincount(classes)[classes.astype(int)] / sizes
         self._fit(self.colours, classes[stroke], weights[stroke])
+        chance, is_plant = self.plant_chance(self.colours), classes[stroke]
+        self.tells_apart = chance[is_plant].mean() - chance[~is_plant].mean() > _LEAST_CONTRAST
         # Strokes keep clear of shade and edges. Around them, a vote of neighbours labels those too.
         around, voted = self._vote(examples)
         if voted.any() and not voted.all():
             shares = np.where(voted, 0.4 / voted.sum(), 0.6 / (~voted).sum())
             self._fit(
                 np.concatenate([self.colours, around]),
-                np.concatenate([classes[stroke], voted]),
+                np.concatenate([is_plant, voted]),
                 np.concatenate([weights[stroke], _VOTED_WEIGHT * shares]),
             )
 
@@ -126,14 +129,14 @@ class Learnt(NamedTuple):
 def learn(
     examples: Sequence[Example], samples: Sequence[np.ndarray], median: int | None = None
 ) -> Learnt | None:
-    """None until there is a stroke of each class. `samples` are the brushed pictures' colours."""
+    """None until plant and soil strokes differ. `samples` are the brushed pictures' colours."""
     if len({example.is_plant for example in examples}) < 2:
         return None
     seen = spread(np.concatenate(samples), _PICTURE_COLOURS)
     rule = Rule(examples)
     colours = np.concatenate([seen, spread(rule.colours, _STROKE_COLOURS // 2), _CUBE])
     is_plant = rule.plant_chance(colours) > 0.5
-    if is_plant.all() or not is_plant.any():
+    if not rule.tells_apart or is_plant.all() or not is_plant.any():
         return None
     weights = np.where(np.arange(len(colours)) < len(colours) - len(_CUBE), 1, 0.1)
     tree = fit_tree(colours, is_plant, weights, depth=_DEPTH)
