@@ -17,11 +17,15 @@ lint: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: install
+bench: install .venv/plantcv
 	$(BIN)/python -m benchmarks
 
 models: install
 	PATH="$(CURDIR)/$(BIN):$$PATH" models/build.sh
+
+.venv/plantcv:
+	$(PYTHON) -m venv $@
+	$@/bin/python -m pip install --quiet 'plantcv==4.11.*'
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -7,3 +7,4 @@ PATH=$models/../.venv/bin:$PATH
 
 fieldseg train "$data/soy/train" "$data/wheat/train" --method exg --out "$models/exg.json"
 fieldseg train "$data/soy/train" "$data/wheat/train" --method colour --out "$models/default.json"
+fieldseg train "$data/soy/train" "$data/wheat/train" --method context --out "$models/context.json"

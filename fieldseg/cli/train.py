@@ -9,7 +9,10 @@ from fieldseg.cli.labels import Ignore, Plant, Rest, Soil, classes_from
 from fieldseg.errors import InputError
 
 _DATA = "Folders with images/ and masks/, or annotation exports. Each counts equally."
-_METHODS = "auto, colour, or the paper's exg, exr, cive, exgr, ngrdi, veg, mexg, cidtc, csdtc."
+_METHODS = (
+    "auto, colour, context; the first paper's exg, exr, cive, exgr, ngrdi, veg, mexg, cidtc, "
+    "csdtc; or the second's forest, svm-linear, svm-rbf."
+)
 _COVER = "Plant share of the training pixels, in percent, or natural."
 
 
@@ -21,6 +24,7 @@ def train(
     cover: Annotated[str | None, Option(metavar="PERCENT", help=_COVER)] = None,
     depth: Annotated[int | None, Option(metavar="N", help="The tree's depth.")] = None,
     median: Annotated[int | None, Option(metavar="N", help="The median's size.")] = None,
+    features: Annotated[str | None, Option(metavar="hsv|all", help="For a forest or SVM.")] = None,
     seed: Annotated[int, Option(metavar="N", help="Random seed.")] = 0,
     fps: Annotated[float, Option(metavar="N", help="The frame rate to hold.")] = 165.0,
     plant: Plant = None,
@@ -39,7 +43,7 @@ def train(
     from fieldseg.training.speed import HEIGHT, WIDTH, frames_per_second
 
     start_logging()
-    options = Options(selection.upper(), parse_cover(cover), depth, median, seed, fps)
+    options = Options(selection.upper(), parse_cover(cover), depth, median, features, seed, fps)
     find_method(method)
     _check_out(out)
     classes, problems = classes_from(plant, soil, ignore, rest), Problems()
@@ -73,8 +77,12 @@ def _summary(story: dict[str, Any]) -> list[str]:
     if isinstance(cover := chosen.get("cover"), float):
         chosen["cover"] = f"{100 * cover:.3g} %"
     guarded = chosen.pop("guarded", True)
-    iou = story["cross_validated_iou"]
-    expected = "unknown: too few labels" if iou is None else f"{iou:.3f}, by cross-validation"
+    iou = story.get("cross_validated_iou")
+    expected = (
+        "unknown; use fieldseg evaluate"
+        if iou is None
+        else f"{iou:.3f}, on held-out labelled pixels"
+    )
     return [
         f"Method        {story['method']}{'' if guarded else ', with plants that are not green'}",
         f"Picked        {', '.join(f'{name} {value}' for name, value in chosen.items())}",

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from pathlib import Path
+from typing import cast
 
 import cv2
 import imagecodecs
@@ -36,7 +37,11 @@ def _mask_png(mask: np.ndarray) -> bytes:
     rows = np.zeros((height, 1 + width), np.uint8)  # each starts with 0, for "not filtered"
     np.negative(mask.view(np.uint8), out=rows[:, 1:])
     header = struct.pack(">IIB4x", width, height, 8)
-    chunks = b"IHDR" + header, b"IDAT" + imagecodecs.zlibng_encode(rows.data, level=1), b"IEND"
+    chunks = (
+        b"IHDR" + header,
+        b"IDAT" + imagecodecs.zlibng_encode(cast(bytes, rows.data), level=1),
+        b"IEND",
+    )
     return b"\x89PNG\r\n\x1a\n" + b"".join(
         struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
         for chunk in chunks

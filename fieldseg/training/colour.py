@@ -3,7 +3,6 @@
 Features, depth, plant cover and median size are chosen in turns, each by cross-validation.
 """
 
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -13,6 +12,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fieldseg.batch import cores
 from fieldseg.segment.features import COLOUR_FEATURES, INDICES
 from fieldseg.segment.model import Model
 from fieldseg.segment.tree import Tree
@@ -29,14 +29,14 @@ FEATURE_SETS = {"exg": ("exg",), "cive": ("cive",), "indices": INDICES, "all": C
 # A single index keeps to one threshold if greener may never mean less likely plant.
 DIRECTIONS = {"exg": [1], "cive": [-1]}
 DEPTHS = (3, 5, 7, DEEPEST)
-MEDIANS = (1, 3, 5, 7, 9, 13)
+MEDIANS = (3, 5, 7, 9, 13, 1)  # by preference: a large one erases seedlings, none leaves specks
+MEDIAN_MARGIN = 0.005
+STROKE_MEDIAN = 5  # strokes lie well inside leaves, where a larger median always looks better
 PLANT_BOOSTS = (1, 1.4, 2, 2.8, 4, 5.6, 8)  # times the odds of the natural cover
 MAX_LEAVES = 64  # each node lengthens the daemon's start
 DRAWN_PIXELS = 200_000
 BALANCE_JITTER, EXPOSURE_JITTER = 0.01, 0.15
 
-# What the greater model, or the one without guards, must gain in IoU to be worth it.
-SIZE_MARGIN, GUARD_MARGIN = 0.001, 0.01
 # Feature, threshold, and whether plants lie above it.
 GUARDS = (
     ("cive", 15.0, False),  # black, grey and white; a plane, which keeps the kernel's screen sharp
@@ -45,6 +45,17 @@ GUARDS = (
     ("ycrcb_cb", 35.5, True),  # vivid yellow
     ("ycrcb_cb", 145.5, False),  # cyan and sky
 )
+
+
+class _Margins(NamedTuple):
+    """The IoU that a larger tree, or one without guards, must gain to be worth it."""
+
+    size: float
+    guards: float
+
+
+OUTLINE_MARGINS = _Margins(0.001, 0.01)
+STROKE_MARGINS = _Margins(0.05, 0.15)  # a score on a few strokes is noisy
 
 
 class Choice(NamedTuple):
@@ -74,7 +85,7 @@ def train_colour(samples: Sequence[Sample], options: Options, problems: Problems
 class _Search:
     def __init__(self, held: list[Sample], options: Options, problems: Problems) -> None:
         self.options, self.problems = options, problems
-        self.outlined = any(_has_outlines(sample.load().labels) for sample in held)
+        self.outlined = any(has_outlines(sample.load().labels) for sample in held)
         self.pixels = check_selected(self._draw(held), options.selection)
         drawn = ((fold, self._draw(fold.train)) for fold in make_folds(held))
         self.folds = [(fold, pixels) for fold, pixels in drawn if pixels.has_both_classes]
@@ -123,45 +134,48 @@ class _Search:
     def run(self) -> tuple[Choice, float | None]:
         """The choice and its IoU, if any picture can be held out."""
         depths = [self.options.depth] if self.options.depth else DEPTHS
-        # Strokes lie well inside leaves, where a larger median always looks better.
-        medians = (
-            [self.options.median] if self.options.median else MEDIANS if self.outlined else [5]
-        )
-        choice = Choice("indices", depths[-1], self.fitted_cover, medians[len(medians) // 2])
+        medians = MEDIANS if self.outlined else (STROKE_MEDIAN,)
+        medians = (self.options.median,) if self.options.median else medians
         if not self.folds:
-            return choice._replace(depth=depths[0]), None
-        with ThreadPoolExecutor(len(os.sched_getaffinity(0)), "fit") as threads:
+            return Choice("exg", depths[0], self.fitted_cover, medians[0]), None
+        with ThreadPoolExecutor(cores(), "fit") as threads:
             fits = {
                 name: [threads.submit(self.fit, pixels, name) for _, pixels in self.folds]
                 for name in FEATURE_SETS
             }
             self.carts = {name: [fit.result() for fit in fits[name]] for name in fits}
 
-        choice, _ = self._best([choice, choice._replace(guarded=False)], medians, GUARD_MARGIN)
+        margins = OUTLINE_MARGINS if self.outlined else STROKE_MARGINS
+        choice = Choice("indices", depths[-1], self.fitted_cover, medians[0])
+        choice, _ = self._best([choice, choice._replace(guarded=False)], medians, margins.guards)
         choice, _ = self._best([choice._replace(cover=cover) for cover in self.covers], medians)
         shapes = [choice._replace(features=f, depth=d) for f, d in product(FEATURE_SETS, depths)]
-        choice, _ = self._best(shapes, [choice.median], SIZE_MARGIN)
+        choice, _ = self._best(shapes, [choice.median], margins.size)
         return self._best([choice._replace(cover=cover) for cover in self.covers], medians)
 
     def _best(
         self, choices: list[Choice], medians: Sequence[int], margin: float = 0.0
     ) -> tuple[Choice, float]:
-        """The first of `choices`, at its best median, that is within `margin` of the best."""
+        """The first of `medians`, and with it the first of `choices`, that is near the best."""
         trials = [
             (fold, [self.tree(self.carts[choice.features][n], choice) for choice in choices])
             for n, (fold, _) in enumerate(self.folds)
         ]
         iou = held_out_iou(trials, medians, self.problems)
-        first = int(np.argmax(iou.max(axis=1) >= iou.max() - margin))
-        chosen = choices[first]._replace(median=medians[iou[first].argmax()])
-        return chosen, round(float(iou[first].max()), 4)
+        column = _first_within(MEDIAN_MARGIN, iou.max(axis=0))
+        row = _first_within(margin, iou[:, column])
+        return choices[row]._replace(median=medians[column]), round(float(iou[row, column]), 4)
+
+
+def _first_within(margin: float, scores: np.ndarray) -> int:
+    return int(np.argmax(scores >= scores.max() - margin))
 
 
 def _odds(share: float) -> float:
     return share / (1 - share)
 
 
-def _has_outlines(labels: np.ndarray) -> bool:
+def has_outlines(labels: np.ndarray) -> bool:
     """Whether plant meets soil, as in a mask and unlike in a few strokes or boxes."""
     beside_plant = cv2.dilate((labels == PLANT).view(np.uint8), np.ones((3, 3), np.uint8))
     return bool(np.mean(labels <= PLANT) > 0.5 and beside_plant[labels == SOIL].any())

@@ -9,17 +9,23 @@ from typing import TypeAlias
 import numpy as np
 
 from fieldseg.errors import InputError
-from fieldseg.segment.model import Model
+from fieldseg.frame import RGB
+from fieldseg.segment.model import Model, load_model
 from fieldseg.training import paper
-from fieldseg.training.colour import train_colour
+from fieldseg.training.colour import has_outlines, train_colour
+from fieldseg.training.context import train_context
 from fieldseg.training.datasets import Problems
 from fieldseg.training.fitting import PRUNING_PIXELS, thin
+from fieldseg.training.multiband import ESTIMATORS, train_multiband
 from fieldseg.training.options import Options, library_versions
 from fieldseg.training.sample import Sample
+from fieldseg.training.speed import frames_per_second
 from fieldseg.training.validation import held_out_iou, make_folds, working_set
 
 Method: TypeAlias = Callable[[Sequence[Sample], Options, Problems], Model]
-"""Its provenance holds method, chosen, counts, cross_validated_iou and importance."""
+"""Provenance holds method, chosen and counts, and maybe cross_validated_iou and importance."""
+
+_HEADROOM = 1.15  # for the rest of a frame's way through the daemon
 
 
 def train_paper(
@@ -38,6 +44,11 @@ def train_paper(
     folds = make_folds(working_set(samples, seed, problems))
     pixels = paper.check_selected(select(samples), options.selection)
     cart = paper.fit_paper(pixels, method, seed, options.depth)
+    if isinstance(only := cart.branches(), bool):
+        raise InputError(
+            f"this {method} tree would call every pixel {'plant' if only else 'soil'}: "
+            "try a --cover nearer 50, or --method auto"
+        )
     depth = cart.estimator.max_depth
     rng = np.random.default_rng(seed)
     trials = [
@@ -57,10 +68,33 @@ def train_paper(
     return Model(median=median, provenance=story, classifier=cart.tree())
 
 
+def train_auto(samples: Sequence[Sample], options: Options, problems: Problems) -> Model:
+    """The better of a colour tree and a context model, if that holds the camera's rate here."""
+    held = working_set(samples, options.seed, problems)
+    image = held[0].load().image
+    if not set(RGB) <= set(image.bands):
+        return train_multiband("forest", held, options, problems)
+    tree = train_colour(held, options, problems)
+    wants_a_tree = options.depth or options.cover or options.selection != "ALL"
+    # A context model learns from edges, which strokes and boxes do not show.
+    if wants_a_tree or not any(has_outlines(sample.load().labels) for sample in held):
+        return tree
+    if frames_per_second(load_model("context"), image) < options.fps * _HEADROOM:
+        return tree
+    return max(tree, train_context(held, options, problems), key=_expected_iou)
+
+
+def _expected_iou(model: Model) -> float:
+    iou = model.provenance["cross_validated_iou"]
+    return iou if isinstance(iou, float) else 0
+
+
 METHODS: dict[str, Method] = {
-    "auto": train_colour,
+    "auto": train_auto,
     "colour": train_colour,
+    "context": train_context,
     **{name: partial(train_paper, name) for name in paper.FEATURE_SETS},
+    **{name: partial(train_multiband, name) for name in ESTIMATORS},
 }
 
 

@@ -30,6 +30,8 @@ class Options:
     """The share of plant in the training pixels, between 0 and 1."""
     depth: int | None = None
     median: int | None = None
+    features: str | None = None
+    """For a forest or SVM: "hsv" or "all"."""
     seed: int = 0
     fps: float = 165.0
     """The camera's rate, which the model should hold."""
@@ -41,6 +43,8 @@ class Options:
             raise InputError(f"--cover must be above 0 and below 100, not {100 * self.cover:g}")
         if self.depth is not None and not 1 <= self.depth <= DEEPEST:
             raise InputError(f"--depth must be from 1 to {DEEPEST}, not {self.depth}")
+        if self.features not in (None, "hsv", "all"):
+            raise InputError(f"--features must be hsv or all, not {self.features!r}")
         if self.median is not None:
             check_median(self.median)
         if not 0 <= self.seed < 2**32:

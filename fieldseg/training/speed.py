@@ -16,5 +16,7 @@ def frames_per_second(model: Model, image: Image) -> float:
     corner = image.pixels[:HEIGHT, :WIDTH]
     margins = (0, HEIGHT - corner.shape[0]), (0, WIDTH - corner.shape[1]), (0, 0)
     frame = Image(np.pad(corner, margins, "wrap"), image.bands)
-    segmenter, pixels = Segmenter(model), frame.rgb()
-    return 1 / float(np.median(timeit.repeat(lambda: segmenter(pixels), number=1, repeat=21)))
+    segmenter = Segmenter(model)
+    first = timeit.timeit(lambda: segmenter(*frame), number=1)
+    more = timeit.repeat(lambda: segmenter(*frame), number=1, repeat=20 if first < 0.05 else 0)
+    return 1 / float(np.median([first, *more]))

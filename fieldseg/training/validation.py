@@ -1,10 +1,10 @@
 """Cross-validation over whole pictures, at a cost that does not grow with the data set."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
@@ -23,6 +23,9 @@ MAX_PICTURES = 120
 MAX_PIXELS = 50_000_000
 _STRIP_ROWS = 64
 _DATE = re.compile(r"(?<!\d)20\d\d[-_.]?[01]\d[-_.]?[0-3]\d")
+
+Masker: TypeAlias = Callable[[Labelled], Iterable[np.ndarray]]
+"""Gives each candidate's mask of a picture, before the median."""
 
 
 class Fold(NamedTuple):
@@ -102,19 +105,31 @@ def _thirds(sample: Sample) -> list[tuple[int, Sample]]:
     return [(n, _rows(sample, labelled, rows)) for n, rows in enumerate(thirds) if len(rows)]
 
 
-def held_out_iou(
-    trials: Sequence[tuple[Fold, Sequence[Tree]]], medians: Sequence[int], problems: Problems
+def mean_iou(
+    judges: Iterable[tuple[Fold, Masker]], medians: Sequence[int], problems: Problems
 ) -> np.ndarray:
-    """Mean IoU by [tree, median], of the trees fitted to each fold. Data sets count equally."""
+    """Mean held-out IoU by [candidate, median]. Data sets count equally."""
 
-    def score(verdicts: Verdicts, _: Sample, labelled: Labelled) -> list[list[float]]:
+    def score(masks: Masker, _: Sample, labelled: Labelled) -> list[list[float]]:
         return [
             [confusion(median_filter(mask, size), labelled.labels).iou for size in medians]
-            for mask in verdicts.masks(labelled.image.rgb())
+            for mask in masks(labelled)
         ]
 
     by_set: dict[str, list[list[list[float]]]] = {}
-    for fold, trees in trials:
-        for sample, iou in load_each(fold.held_out, partial(score, Verdicts(trees)), problems):
+    for fold, masks in judges:
+        for sample, iou in load_each(fold.held_out, partial(score, masks), problems):
             by_set.setdefault(sample.group, []).append(iou)
     return np.mean([np.mean(scores, axis=0) for scores in by_set.values()], axis=0)
+
+
+def held_out_iou(
+    trials: Sequence[tuple[Fold, Sequence[Tree]]], medians: Sequence[int], problems: Problems
+) -> np.ndarray:
+    """`mean_iou` of the trees fitted to each fold."""
+
+    def masker(trees: Sequence[Tree]) -> Masker:
+        verdicts = Verdicts(trees)
+        return lambda labelled: verdicts.masks(labelled.image.rgb())
+
+    return mean_iou(((fold, masker(trees)) for fold, trees in trials), medians, problems)

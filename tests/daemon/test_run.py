@@ -76,7 +76,9 @@ def test_status_and_metrics(live):
 def test_a_preview_holds_a_frame_and_its_own_mask(live):
     with Inlet(side_endpoint(live[0], "preview")) as previews:
         frame, mask = Preview.decode(previews.read(30))
-    assert np.array_equal(mask.array, reference.segment(load_model("exg"), frame.pixels, "BayerRG8"))
+    assert np.array_equal(
+        mask.array, reference.segment(load_model("exg"), frame.pixels, "BayerRG8")
+    )
 
 
 def test_a_second_daemon_is_turned_away(live):
@@ -119,7 +121,10 @@ def test_faults_are_published_and_pass(tmp_path):
         for turn, kind in enumerate(kinds)
     )
     endpoint, seen = free_endpoint(), []
-    with Subscriber(endpoint, every_frame=True) as masks, daemon(tmp_path, endpoint, settings=SMALL + plan):
+    with (
+        Subscriber(endpoint, every_frame=True) as masks,
+        daemon(tmp_path, endpoint, settings=SMALL + plan),
+    ):
         while Fault.NO_CAMERA not in seen or seen[-1] is not Fault.NONE:
             seen.append(masks.receive(60).fault)
     faults = [fault.name for fault, _ in groupby(filter(None, seen))]
@@ -130,9 +135,14 @@ def test_faults_are_published_and_pass(tmp_path):
 
 
 def test_a_hung_driver_ends_the_process(tmp_path):
-    hang = '[[simulation.faults]]\nkind = "hang"\nafter_s = 0.3\nfor_s = 999\n[checks]\nwedged_s = 2'
+    hang = (
+        '[[simulation.faults]]\nkind = "hang"\nafter_s = 0.3\nfor_s = 999\n[checks]\nwedged_s = 2'
+    )
     endpoint = free_endpoint()
-    with Subscriber(endpoint) as masks, daemon(tmp_path, endpoint, settings=SMALL + hang) as process:
+    with (
+        Subscriber(endpoint) as masks,
+        daemon(tmp_path, endpoint, settings=SMALL + hang) as process,
+    ):
         eventually(lambda: masks.receive(60).fault is Fault.CAMERA_SILENT)
         assert process.wait(60) == 1
     assert "driver has hung" in (tmp_path / "log").read_text()

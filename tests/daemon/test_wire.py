@@ -54,13 +54,17 @@ def test_blindness_cannot_be_read_as_bare_soil():
 
 
 def test_another_hosts_mask_is_aged_by_unix_time():
-    sent = replace(mask_of(speckles()), captured_ns=1, captured_unix_ns=time.time_ns() - 100 * 10**9)
+    sent = replace(
+        mask_of(speckles()), captured_ns=1, captured_unix_ns=time.time_ns() - 100 * 10**9
+    )
     assert 100 <= decode(encode(sent)).age < 160
 
 
 def test_a_damaged_message_is_refused_or_whole():
     whole, refused = encode(mask_of(speckles())), 0
-    for message in [whole[:n] for n in range(len(whole))] + [mutated(whole, s) for s in range(5000)]:
+    for message in [whole[:n] for n in range(len(whole))] + [
+        mutated(whole, s) for s in range(5000)
+    ]:
         try:
             mask = decode(message)
         except InputError:

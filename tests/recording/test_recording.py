@@ -180,7 +180,9 @@ def test_masks_flow_on_while_writes_fail(tmp_path):
 
 def test_replay_reproduces_the_live_masks_through_a_reload_and_a_kill(tmp_path):
     endpoint, models, live = free_endpoint(), [red_from_blue(3), red_from_blue(9)], {}
-    balanced = SMALL.replace("fps = 100", 'fps = 30\ngains = [1.1, 1, 0.9]\npixel_format = "BayerGR12"')
+    balanced = SMALL.replace(
+        "fps = 100", 'fps = 30\ngains = [1.1, 1, 0.9]\npixel_format = "BayerGR12"'
+    )
     models[0].save(tmp_path / "m.json")
     settings = balanced + '[recording]\nfolder = "r"\n'
     with (
@@ -208,7 +210,9 @@ def test_record_then_export(tmp_path):
     frames = [item.frame for item in read_recording(*(tmp_path / "r").iterdir())]
     exported = [read_rgb(path) for path in sorted((tmp_path / "png").rglob("*.png"))]
     assert len(frames) == 6
-    assert np.array_equal(exported, [develop(f.pixels, "BayerRG8", Gains(1.5)) for f in frames[::2]])
+    assert np.array_equal(
+        exported, [develop(f.pixels, "BayerRG8", Gains(1.5)) for f in frames[::2]]
+    )
 
 
 def test_another_kind_of_file_is_refused(tmp_path):

@@ -56,4 +56,6 @@ def test_frames_of_extreme_colours_overflow_nothing():
 @pytest.mark.parametrize("threads", [2, 3])
 def test_threads_give_the_same_bits(threads):
     raw, model = noise((1001, 1003)), random_model(4000, 5)
-    assert np.array_equal(Segmenter(model, threads)(raw, "BayerRG8"), Segmenter(model)(raw, "BayerRG8"))
+    assert np.array_equal(
+        Segmenter(model, threads)(raw, "BayerRG8"), Segmenter(model)(raw, "BayerRG8")
+    )

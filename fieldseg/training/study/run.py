@@ -5,7 +5,6 @@ therefore resumes, and one with other pictures, labels or options can never pick
 """
 
 import hashlib
-import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import Literal, NamedTuple, cast
 import numpy as np
 from pydantic import Field, ValidationError
 
+from fieldseg.batch import cores
 from fieldseg.errors import InputError
 from fieldseg.files import Document, read_text, write_atomically
 from fieldseg.segment.model import Model, load_model
@@ -57,7 +57,7 @@ def fit_models(
     for cell in CELLS:
         if not paths[cell].exists():
             missing.setdefault((cell.plant_cover, cell.selection), []).append(cell)
-    threads = ThreadPoolExecutor(len(os.sched_getaffinity(0)), "fit")
+    threads = ThreadPoolExecutor(cores(), "fit")
     try:
         fits = []
         for cover, selection in show(missing, "Selecting pixels", len(missing)):

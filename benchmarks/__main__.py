@@ -1,0 +1,16 @@
+"""Every benchmark in turn, each in a process of its own. Run it on an otherwise idle machine."""
+
+import subprocess
+import sys
+
+NAMES = (
+    *("kernel", "matrix", "multiband", "live", "genicam", "replay"),
+    *("accuracy", "fitting", "study", "rows", "spray", "view", "teach"),
+)
+
+failed = []
+for name in NAMES:
+    print(f"\n## {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]).returncode:
+        failed.append(name)
+sys.exit(f"failed: {', '.join(failed)}" if failed else 0)

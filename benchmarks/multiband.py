@@ -1,0 +1,61 @@
+"""The second paper's models beside scikit-learn, features included, on the same cores."""
+
+import numpy as np
+
+from benchmarks.common import DATA, QUICK, camera_frames, print_table, timed
+from fieldseg import Segmenter
+from fieldseg.batch import Problems
+from fieldseg.frame import RGB, Image
+from fieldseg.segment.bands import HSV_FEATURES, band_features
+from fieldseg.segment.model import Model
+from fieldseg.training.datasets import open_dataset
+from fieldseg.training.multiband import DRAWN_PIXELS, ESTIMATORS, draw_pixels, export
+from fieldseg.training.options import Options
+
+
+def compare(method: str, data: str, width: int, height: int, threads: int) -> list[object]:
+    samples = open_dataset(DATA / data / "train")
+    count = 2000 if QUICK else DRAWN_PIXELS[method]
+    estimator = ESTIMATORS[method](0).fit(
+        *draw_pixels(samples, HSV_FEATURES, count, Options(), Problems())
+    )
+    if method == "forest":
+        estimator.set_params(n_jobs=threads)
+    segmenter = Segmenter(Model(median=1, classifier=export(estimator, RGB, HSV_FEATURES)), threads)
+    frames = camera_frames(data)
+    rgb = frames[len(frames) // 2][: 40 if QUICK else height, :width, ::-1].copy()
+
+    def theirs() -> np.ndarray:
+        return estimator.predict(band_features(Image(rgb), HSV_FEATURES).reshape(6, -1).T.copy())
+
+    (their_s, expected), (our_s, mask) = timed(theirs), timed(segmenter, rgb)
+    wrong = np.count_nonzero(mask.ravel() != expected)
+    return [
+        method,
+        data,
+        f"{width}×{height}",
+        threads,
+        their_s,
+        our_s,
+        f"{their_s / our_s:.1f}×",
+        wrong,
+    ]
+
+
+def main() -> None:
+    # The smaller pictures do not repeat. At the camera's size, scikit-learn's SVM takes minutes.
+    cases = [
+        ("forest", "soy", 1936, 1216, 1),
+        ("forest", "soy", 1936, 1216, 2),
+        ("forest", "soy", 640, 640, 1),
+        ("forest", "wheat", 350, 350, 1),
+        ("svm-rbf", "soy", 640, 640, 1),
+        ("svm-rbf", "wheat", 350, 350, 1),
+        ("svm-linear", "soy", 1936, 1216, 1),
+    ]
+    header = "Model", "Data", "Size", "Threads", "scikit-learn, s", "fieldseg, s", "Faster"
+    print_table([*header, "Labels that differ"], (compare(*case) for case in cases))
+
+
+if __name__ == "__main__":
+    main()

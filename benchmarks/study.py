@@ -1,0 +1,61 @@
+"""The whole study at the paper's size: 20 + 100 simulated pictures at about 1 % plant cover."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from fieldseg.batch import cores
+from fieldseg.simulation.field import Field
+from fieldseg.simulation.settings import FieldSettings
+
+
+def seedlings(seeds: range, quick: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """The RGB picture and true mask of a young field, for each seed."""
+    size = {"width": 484, "height": 1216} if quick else {}
+    for seed in seeds:
+        field = Field(FieldSettings(seed=seed, crop_size_mm=46, row_spacing_mm=500, **size))
+        yield field.pixels(0, exposure=seed), field.mask(0)
+
+
+def _save(folder: Path, seeds: range, quick: bool) -> float:
+    """Returns the plant cover."""
+    covers = []
+    for seed, (rgb, mask) in zip(seeds, seedlings(seeds, quick), strict=True):
+        for kind, pixels in (("images", rgb), ("masks", mask * np.uint8(255))):
+            (folder / kind).mkdir(parents=True, exist_ok=True)
+            Image.fromarray(pixels).save(folder / kind / f"{seed}.png", compress_level=1)
+        covers.append(mask.mean())
+    return float(np.mean(covers))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    quick = parser.parse_args().quick
+    fitted, scored = (2, 3) if quick else (20, 100)
+    with tempfile.TemporaryDirectory() as scratch:
+        train, test, out = (Path(scratch, name) for name in ("train", "test", "out"))
+        cover = _save(train, range(fitted), quick)
+        _save(test, range(fitted, fitted + scored), quick)
+        command = [sys.executable, "-m", "fieldseg", "study", train, test, "--out", out]
+        print(f"{fitted} + {scored} PNG pictures, {cover:.1%} plant cover, {cores()} cores\n")
+        print("| Run | Seconds | Peak memory (MB) |\n|---|---|---|")
+        for name in ("From nothing", "Again, all resumed"):
+            start = time.perf_counter()
+            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+                _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                sys.exit("the study failed")
+            print(f"| {name} | {time.perf_counter() - start:.0f} | {usage.ru_maxrss / 1024:.0f} |")
+
+
+if __name__ == "__main__":
+    main()
