@@ -19,9 +19,9 @@ from fieldseg.simulation.settings import FieldSettings
 
 def seedlings(seeds: range, quick: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The RGB picture and true mask of a young field, for each seed."""
-    size = {"width": 484, "height": 1216} if quick else {}
+    width = 968 if quick else 1936
     for seed in seeds:
-        field = Field(FieldSettings(seed=seed, crop_size_mm=46, row_spacing_mm=500, **size))
+        field = Field(FieldSettings(seed=seed, crop_size_mm=46, row_spacing_mm=500, width=width))
         yield field.pixels(0, exposure=seed), field.mask(0)
 
 

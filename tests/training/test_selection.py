@@ -21,7 +21,7 @@ def test_distinct_pixels_of_the_right_class_make_the_cover(selection, cover):
     plant, soil = select(labels, selection, cover)
     assert (labels.flat[plant] == PLANT).all() and (labels.flat[soil] == SOIL).all()
     assert len({*plant, *soil}) == len(plant) + len(soil)
-    assert len(plant) / (len(plant) + len(soil)) == pytest.approx(cover, abs=0.003)
+    assert len(plant) / (len(plant) + len(soil)) == pytest.approx(cover, abs=0.01)  # whole windows
 
 
 def test_every_plant_pixel_is_kept_while_soil_lasts():

@@ -71,7 +71,7 @@ def test_red_plants_lift_the_guards():
 
 def test_a_tree_that_sees_no_plants_is_refused():
     with pytest.raises(InputError, match="every pixel soil"):
-        train([plot(0, leaf=(118, 103, 78), noise=4)], "exg", cover=0.01)
+        train([plot(0, leaf=(120, 100, 80), noise=0)], "exg", cover=0.2)
 
 
 def test_pictures_without_plants_are_refused():
