@@ -50,12 +50,13 @@ def hough_middles(plants: np.ndarray) -> list:
     return hough_rows(cv2.dilate(middles.view(np.uint8), np.ones((1, 3))))
 
 
-def real_scenes(recut: bool) -> Iterator[Scene]:
-    segmenter = Segmenter("default")
+def real_scenes(model: str | None = None) -> Iterator[Scene]:
+    """The masks that `fieldseg rows --replay` works on."""
+    segmenter = Segmenter(model or "default")
     for path in sorted((DATA / "images").iterdir()):
         rgb = read_rgb(path)
         plants = segmenter(rgb, "RGB8")
-        if recut and plants.mean() > FLOODED:
+        if not model and plants.mean() > FLOODED:
             plants = cut_again(as_mask(plants), rgb).array
         height, width = plants.shape
         centre, spacing = np.loadtxt(DATA / "truth" / f"{path.stem}.crp")[-(height // 3) :].T
@@ -65,8 +66,9 @@ def real_scenes(recut: bool) -> Iterator[Scene]:
 def accuracy(count: int) -> None:
     sets = {"Simulated, forward": [forward_view(_FIRST_SEED + n) for n in range(count)]}
     if DATA.is_dir():
-        sets["Real"] = list(real_scenes(recut=False))[:count]
-        sets["Real, `--recut`"] = list(real_scenes(recut=True))[:count]
+        sets["Real"] = list(real_scenes())[:count]
+        for model in ("context", "default"):
+            sets[f"Real, `--model {model}`"] = list(real_scenes(model))[:count]
     methods = {"fieldseg": comb_rows, "Hough": hough_rows, "Hough on run middles": hough_middles}
     print("| Masks | Method | Within 10 % | Median miss | Wrong | No answer | False rows |")
     print("|---" * 7 + "|")

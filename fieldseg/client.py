@@ -24,7 +24,7 @@ class Subscriber(Inlet):
         self, endpoint: str = DEFAULT_ENDPOINT, *, every_frame: bool = False, max_wait: float = 0.5
     ) -> None:
         super().__init__(endpoint, newest_only=not every_frame)
-        self._every_frame = every_frame
+        self._every_frame, self._parted = every_frame, False
         self._max_wait = math.inf if every_frame else max_wait
 
     def receive(self, timeout: float | None = 1.0) -> Mask:
@@ -48,11 +48,19 @@ class Subscriber(Inlet):
             yield mask
 
     def _next(self, timeout: float) -> Mask | None:
-        message = self.read(timeout)
+        if self._parted:
+            self.socket.subscribe(b"")
+            self._parted = False
+        if (message := self.read(timeout)) is None:
+            return None
         try:
-            return None if message is None else decode(message)
+            mask = decode(message)
         except InputError as error:
             raise InputError(f"{self.endpoint}: {error}") from None
+        if mask.fault is Fault.REPLAY_ENDED:
+            self.socket.unsubscribe(b"")  # which tells the replay that everything has arrived
+            self._parted = True
+        return mask
 
 
 def _waited(mask: Mask) -> float:

@@ -24,7 +24,7 @@ class Config(Document):
     endpoint: str = DEFAULT_ENDPOINT
     status_endpoint: str | None = None
     """A further endpoint for the status stream, such as one that other machines can reach."""
-    threads: int = Field(1, ge=1, le=256)
+    threads: int | None = Field(None, ge=1, le=256)
     camera: CameraSettings = CameraSettings()
     checks: Checks = Checks()
     recording: RecordingSettings | None = None

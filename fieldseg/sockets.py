@@ -38,13 +38,22 @@ class Outlet(_End):
     """Publishes single-part messages. A subscriber that falls behind loses them."""
 
     def __init__(
-        self, endpoint: str, *, lossless: bool = False, queue: int = _QUEUED_MESSAGES
+        self,
+        endpoint: str,
+        *,
+        lossless: bool = False,
+        queue: int = _QUEUED_MESSAGES,
+        give_up_s: int = 0,
     ) -> None:
-        """If `lossless`, a subscriber that falls behind makes `send` wait instead."""
+        """If `lossless`, a subscriber that falls behind makes `send` wait instead.
+
+        With `give_up_s`, one whose host stops answering counts as gone after that long.
+        """
         super().__init__(zmq.XPUB, endpoint)
         self._topics: set[bytes] = set()
         self.socket.sndhwm = queue
         self.socket.maxmsgsize = 1024  # only subscriptions come this way
+        self.socket.tcp_maxrt = 1000 * give_up_s
         self.socket.xpub_nodrop = lossless
         try:
             _check_path_is_free(endpoint)
@@ -57,17 +66,24 @@ class Outlet(_End):
 
     def send(self, message: Any, *, copy: bool = True) -> None:
         """With `copy` off, the message's memory must never change again."""
-        self.socket.send(message, 0, copy)
         self.has_subscribers()  # or their comings and goings would pile up
+        self.socket.send(message, 0, copy)
 
     def has_subscribers(self, wait: float = 0) -> bool:
         while self.socket.poll(0 if self._topics else round(wait * 1000)):
-            event = self.socket.recv()
-            if event[:1] == b"\1":
-                self._topics.add(event[1:])
-            else:
-                self._topics.discard(event[1:])
+            self._note(self.socket.recv())
         return bool(self._topics)
+
+    def wait_until_deserted(self) -> None:
+        """Return once the last subscriber has left, even if one comes straight back."""
+        while self._topics:
+            self._note(self.socket.recv())
+
+    def _note(self, event: bytes) -> None:
+        if event[:1] == b"\1":
+            self._topics.add(event[1:])
+        else:
+            self._topics.discard(event[1:])
 
     def flush_on_close(self, seconds: float | None) -> None:
         """Let `close` wait this long, or for ever, for what is still queued."""

@@ -75,6 +75,12 @@ class Producers:
             harvester.timeout_for_update = DISCOVERY_MS
             with camera_errors("cannot look for cameras"):
                 harvester.update()
+            # harvesters gives up at the first producer that fails, and only notes that it did.
+            if not harvester.has_revised_device_info_list and not harvester.device_info_list:
+                raise CameraError(
+                    "a GenTL producer failed while looking for cameras; "
+                    "name only your camera's in camera.producers"
+                )
         except BaseException:
             self.close()
             raise

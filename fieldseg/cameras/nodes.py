@@ -132,6 +132,8 @@ def apply_settings(nodes: Nodes, settings: CameraSettings) -> None:
         _set_balance(nodes, *settings.white_balance)
     if settings.fps is not None:
         nodes.offer("AcquisitionFrameRateEnable", True)
+        nodes.offer("AcquisitionFrameRateEnabled", True)  # these two on older FLIR cameras
+        nodes.offer("AcquisitionFrameRateAuto", "Off")
         nodes.write(FRAME_RATE, settings.fps)
     for name, value in settings.nodes.items():
         nodes.write(name, value)

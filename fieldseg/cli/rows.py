@@ -22,9 +22,6 @@ def rows(
     ] = None,
     model: ModelName = None,
     overlays: Annotated[Path | None, Option(metavar="DIR", help="Draw a replay's rows.")] = None,
-    recut: Annotated[
-        bool, Option("--recut", help="In a replay, threshold again where most is called plant.")
-    ] = False,
     frames: FrameLimit = None,
     as_json: AsJson = False,
 ) -> None:
@@ -37,8 +34,8 @@ def rows(
 
     if replay and (endpoint or publish):
         raise InputError("--endpoint and --publish are for live masks; leave them or --replay out")
-    if not replay and (model or overlays or recut):
-        raise InputError("--model, --overlays and --recut are for files; add --replay PATH")
+    if not replay and (model or overlays):
+        raise InputError("--model and --overlays are for files; add --replay PATH")
     start_logging()
     stop = None if replay else stop_on_signals()
 
@@ -50,7 +47,7 @@ def rows(
     if replay:
         from fieldseg.consumers.rows.replay import replay_rows
 
-        replayed = replay_rows(replay, model, settings.tracker(), overlays, recut)
+        replayed = replay_rows(replay, model, settings.tracker(), overlays)
         for source, found in islice(replayed, frames):
             print(found.encode(source=source).decode() if as_json else f"{source}: {found}")
         return

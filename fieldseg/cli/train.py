@@ -54,10 +54,10 @@ def train(
         _, image = next(load_each(samples, lambda _, labelled: labelled.image, problems))
         rate = frames_per_second(model, image)
     print(*_summary(model.provenance), sep="\n")
-    print(f"Speed         {rate:,.0f} fps at {WIDTH}×{HEIGHT}, on one thread of this machine")
+    print(f"Speed         {rate:,.0f} fps at {WIDTH}×{HEIGHT}, on this machine")
     print(f"Saved         {out}")
     if rate < fps:
-        log.warning("that is below %g fps: use more threads, or a faster machine", fps)
+        log.warning("that is below %g fps: the daemon will drop frames", fps)
     problems.raise_if_any()
 
 

@@ -122,4 +122,7 @@ def _published(
         yield replayed
     if lossless:
         publisher.publish(notice(Fault.REPLAY_ENDED, frame_id, replayed=True))
+        # Over ipc, hanging up would discard what a subscriber has not read yet.
+        if publisher.endpoint.startswith("ipc://"):
+            publisher.wait_until_deserted()
     publisher.flush_on_close(None if lossless else 1)

@@ -77,8 +77,7 @@ class Context(Document):
         return score
 
     def summary(self) -> str:
-        weights = sum(len(row) for row in (*self.hidden, *self.steering, *self.voters))
-        return f"{len(self.hidden)} units per cell steer {len(self.voters)} per pixel: {weights} weights"
+        return f"{len(self.hidden)} units per cell steer {len(self.voters)} voters per pixel"
 
 
 def _unit(bias: np.ndarray | int, weights: tuple[int, ...], inputs: np.ndarray) -> np.ndarray:

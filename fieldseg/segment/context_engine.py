@@ -6,13 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldseg.segment.context import HIDDEN_CAP, HIDDEN_SHIFT, Context
-from fieldseg.segment.context_features import CELL, CELL_INPUTS, MEASURES, PLANES, frame_means
+from fieldseg.segment.context_features import (
+    CELL,
+    CELL_INPUTS,
+    MEASURES,
+    PIXEL_INPUTS,
+    PLANES,
+    frame_means,
+)
 from fieldseg.segment.context_planes import (
     STEP,
     fill_planes,
     gather_surroundings,
     measure_cells,
-    sum_across,
 )
 from fieldseg.segment.engine import Picture, RowTask, per_thread, write_rows
 from fieldseg.segment.jit import inlined, kernel
@@ -27,6 +33,7 @@ from fieldseg.segment.lanes import (
     narrow,
     store,
     subtract_saturating,
+    with_neighbours,
 )
 from fieldseg.segment.unpack import Source
 from fieldseg.segment.vote import (
@@ -174,15 +181,19 @@ def _activate(total: Vector) -> Vector:
 
 @inlined
 def _classify_row(weights: _Weights, rows: _Rows, y: int, width: int, out: np.ndarray) -> None:
-    planes, sums, here = rows.planes, rows.columns, rows.planes[y % 3]
-    size, pitch = here.size, here.shape[1]
-    for at in range(0, size, STEP):
-        store(sums, at, load(planes, at) + load(planes, size + at) + load(planes, 2 * size + at))
-    scores = sums[PLANES]
+    planes, here, scores = rows.planes, rows.planes[y % 3], rows.columns
+    pitch = here.shape[1]
+    before, columns = _column_sums(planes, 0), _column_sums(planes, STEP)
     for x in range(0, width, STEP):
         a, b, light = STEP + x, STEP + pitch + x, STEP + 2 * pitch + x
-        own = load(here, a) << 3, load(here, b) << 3, load(here, light) << 3
-        around = sum_across(sums, a, 1), sum_across(sums, b, 1), sum_across(sums, light, 1)
+        own = load(here, a) << 4, load(here, b) << 4, load(here, light) << 4
+        after = _column_sums(planes, 2 * STEP + x)
+        around = (
+            with_neighbours(before[0], columns[0], after[0]),
+            with_neighbours(before[1], columns[1], after[1]),
+            with_neighbours(before[2], columns[2], after[2]),
+        )
+        before, columns = columns, after
         score = own[0] & 0
         for voter in range(0, len(weights.voters), 2):
             score = add_saturating(score, _vote(weights, rows, voter, x, own, around))
@@ -193,12 +204,26 @@ def _classify_row(weights: _Weights, rows: _Rows, y: int, width: int, out: np.nd
 
 
 @inlined
+def _column_sums(ring: np.ndarray, at: int) -> tuple[Vector, Vector, Vector]:
+    """Each plane's sum over the ring's three rows."""
+    pitch = ring.shape[2]
+    return _down(ring, at), _down(ring, at + pitch), _down(ring, at + 2 * pitch)
+
+
+@inlined
+def _down(ring: np.ndarray, at: int) -> Vector:
+    row = PLANES * ring.shape[2]
+    return load(ring, at) + load(ring, at + row) + load(ring, at + 2 * row)
+
+
+@inlined
 def _vote(
     weights: _Weights, rows: _Rows, voter: int, x: int, own: Vector, around: Vector
 ) -> Vector:
-    row, total = weights.voters[voter], load_spread(rows.biases[voter], x >> 2)
+    total = load_spread(rows.biases, voter * rows.biases.shape[1] + (x >> 2))
+    voters, first = weights.voters, voter * PIXEL_INPUTS * STEP
     for plane in range(PLANES):
-        total = _accumulate(total, own[plane], load(row, plane * STEP))
+        total = _accumulate(total, own[plane], load(voters, first + plane * STEP))
     for plane in range(PLANES):
-        total = _accumulate(total, around[plane], load(row, (PLANES + plane) * STEP))
+        total = _accumulate(total, around[plane], load(voters, first + (PLANES + plane) * STEP))
     return max(total, 0)

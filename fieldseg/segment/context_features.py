@@ -1,7 +1,7 @@
 """What the context model sees, in plain NumPy. All of it is 16-bit whole numbers.
 
 Each pixel has three planes that change little with the light: (G − R) / s, (G − B) / s and log s,
-with s = R + G + B + 24. Each cell of 4×4 pixels has six measures, taken from its two middle rows:
+with s = R + G + B + 32. Each cell of 4×4 pixels has six measures, taken from its two middle rows:
 the planes' means, how much of it is green, and how rough its brightness and its colour are.
 """
 
@@ -16,13 +16,13 @@ MEASURES = 6
 PIXEL_INPUTS = 2 * PLANES  # a pixel's planes, and their sums over 3×3 pixels
 CELL_INPUTS = 3 * MEASURES + PLANES  # over 1, 3×3 and 9×9 cells, and the frame's mean planes
 
-DARK_OFFSET = 24  # keeps noise in the shadows from looking like colour
-CHROMA_SCALE = 3640  # so that a sum of nine fits
-LOG_SHIFT = 13
+DARK_OFFSET = 32  # keeps noise in the shadows from looking like colour
+RECIPROCAL = 32767 * DARK_OFFSET  # with it, a ratio of 1 comes out as about 2048
+LOG_SHIFT = 14
 LOG_CENTRE = (127 + 7) << (23 - LOG_SHIFT)  # the bits of a float32 are close to its logarithm
-GREEN_CAP = 300
-ROUGH_CAP = 900
-NINTH = 7282  # of 65536
+GREEN_CAP = 170
+ROUGH_CAP = 450
+NINTH = 7281  # of 65536
 
 
 class ContextInputs(NamedTuple):
@@ -44,7 +44,7 @@ def context_inputs(rgb: np.ndarray) -> ContextInputs:
         *np.broadcast_to(frame, (PLANES, *measures.shape[1:])),
     ]
     return ContextInputs(
-        np.array([*(planes << 3), *(_box(p, 3, 3) for p in planes)]), np.array(cells)
+        np.array([*(planes << 4), *(_box(p, 3, 3) for p in planes)]), np.array(cells)
     )
 
 
@@ -55,13 +55,11 @@ def frame_means(measures: np.ndarray) -> np.ndarray:
 
 
 def _planes(rgb: np.ndarray) -> np.ndarray:
-    red, green, blue = (channel.astype(np.float32) for channel in cv2.split(rgb))
-    total = red + green + blue + DARK_OFFSET
-    scale = CHROMA_SCALE / total
+    red, green, blue = (channel.astype(np.int32) for channel in cv2.split(rgb))
+    total = (red + green + blue + DARK_OFFSET).astype(np.float32)
+    inverse = (RECIPROCAL / total).astype(np.int32)
     log = (total.view(np.int32) >> LOG_SHIFT) - LOG_CENTRE
-    return np.stack(
-        [((green - red) * scale), ((green - blue) * scale), log], dtype=np.int16, casting="unsafe"
-    )
+    return np.array([(green - red) * inverse >> 9, (green - blue) * inverse >> 9, log], np.int16)
 
 
 def _measures(planes: np.ndarray) -> np.ndarray:
@@ -72,10 +70,10 @@ def _measures(planes: np.ndarray) -> np.ndarray:
     green = sum((row[0] + (row[1] >> 1)).clip(0, GREEN_CAP) for row in (upper, lower))
     columns = np.array(
         [
-            *((upper + lower) >> 3),
-            green,
-            np.minimum(rough[2], ROUGH_CAP),
-            np.minimum(rough[0] + rough[1], ROUGH_CAP),
+            *((upper + lower) >> 2),
+            green * 2,
+            np.minimum(rough[2], ROUGH_CAP) * 2,
+            np.minimum(rough[0] + rough[1], ROUGH_CAP) * 2,
         ]
     )
     return sum(columns[..., step::CELL] for step in range(CELL))  # type: ignore[return-value]

@@ -4,7 +4,6 @@ import numpy as np
 
 from fieldseg.segment.context_features import (
     CELL,
-    CHROMA_SCALE,
     DARK_OFFSET,
     GREEN_CAP,
     LOG_CENTRE,
@@ -12,10 +11,22 @@ from fieldseg.segment.context_features import (
     MEASURES,
     NINTH,
     PLANES,
+    RECIPROCAL,
     ROUGH_CAP,
 )
 from fieldseg.segment.jit import inlined
-from fieldseg.segment.lanes import BLOCK, Vector, load, load_fours, multiply_high, store
+from fieldseg.segment.lanes import (
+    BLOCK,
+    Vector,
+    float_bits,
+    load,
+    load_fours,
+    load_widened,
+    multiply_high,
+    quotient,
+    store,
+    view,
+)
 from fieldseg.segment.unpack import Source, unpack_row
 
 STEP = BLOCK // 2
@@ -26,15 +37,17 @@ STEP = BLOCK // 2
 def fill_planes(source: Source, y: int, colours: np.ndarray, planes: np.ndarray) -> None:
     """Row `y`'s three planes, with its end pixels repeated into the margins."""
     unpack_row(source, min(max(y, 0), source.height - 1), colours)
-    reds, greens, blues = colours[0], colours[1], colours[2]
-    first, second, third = planes[0, STEP:], planes[1, STEP:], planes[2, STEP:]
-    for x in range(np.uintp((source.width + BLOCK - 1) // BLOCK * BLOCK)):
-        red, green, blue = np.float32(reds[x]), np.float32(greens[x]), np.float32(blues[x])
-        total = red + green + blue + np.float32(DARK_OFFSET)
-        scale = np.float32(CHROMA_SCALE) / total
-        first[x] = np.int32((green - red) * scale)
-        second[x] = np.int32((green - blue) * scale)
-        third[x] = (np.float32(total).view(np.int32) >> LOG_SHIFT) - LOG_CENTRE
+    pitch, colour_pitch = planes.shape[1], colours.shape[1]
+    for x in range(0, source.width, STEP):
+        red, green = load_widened(colours, x), load_widened(colours, colour_pitch + x)
+        blue = load_widened(colours, 2 * colour_pitch + x)
+        totals = view(red + green + blue + DARK_OFFSET, np.uint32)
+        even, odd = totals & 0xFFFF, totals >> 16
+        inverse = view(quotient(RECIPROCAL, even) | quotient(RECIPROCAL, odd) << 16, np.int16)
+        store(planes, STEP + x, multiply_high((green - red) << 7, inverse))
+        store(planes, STEP + pitch + x, multiply_high((green - blue) << 7, inverse))
+        logs = float_bits(even) >> LOG_SHIFT & 0xFFFF | float_bits(odd) >> LOG_SHIFT << 16
+        store(planes, STEP + 2 * pitch + x, view(logs, np.int16) - LOG_CENTRE)
     for plane in range(PLANES):
         _repeat_ends(planes[plane], source.width)
 
@@ -54,13 +67,13 @@ def measure_cells(
     pitch = upper.shape[1]
     for x in range(0, cells * CELL, STEP):
         a, b, light = STEP + x, STEP + pitch + x, STEP + 2 * pitch + x
-        store(columns[0], x, (load(upper, a) + load(lower, a)) >> 3)
-        store(columns[1], x, (load(upper, b) + load(lower, b)) >> 3)
-        store(columns[2], x, (load(upper, light) + load(lower, light)) >> 3)
-        store(columns[3], x, _greenness(upper, a, b) + _greenness(lower, a, b))
-        store(columns[4], x, min(_roughness(upper, lower, light), ROUGH_CAP))
+        store(columns[0], x, (load(upper, a) + load(lower, a)) >> 2)
+        store(columns[1], x, (load(upper, b) + load(lower, b)) >> 2)
+        store(columns[2], x, (load(upper, light) + load(lower, light)) >> 2)
+        store(columns[3], x, (_greenness(upper, a, b) + _greenness(lower, a, b)) << 1)
+        store(columns[4], x, min(_roughness(upper, lower, light), ROUGH_CAP) << 1)
         colour_roughness = _roughness(upper, lower, a) + _roughness(upper, lower, b)
-        store(columns[5], x, min(colour_roughness, ROUGH_CAP))
+        store(columns[5], x, min(colour_roughness, ROUGH_CAP) << 1)
     for measure in range(MEASURES):
         column, row = columns[measure], out[measure]
         for cell in range(0, cells, STEP):
@@ -100,12 +113,12 @@ def gather_surroundings(
             store(far, x, multiply_high(nine, NINTH))
         for x in range(0, cells, STEP):
             store(inputs[measure], x, load(measures, starts[4] + STEP + x) << 3)
-            store(inputs[MEASURES + measure], x, sum_across(near, STEP + x, 1))
-            store(inputs[2 * MEASURES + measure], x, sum_across(far, STEP + x, 4))
+            store(inputs[MEASURES + measure], x, _sum_across(near, STEP + x, 1))
+            store(inputs[2 * MEASURES + measure], x, _sum_across(far, STEP + x, 4))
 
 
 @inlined
-def sum_across(row: np.ndarray, at: int, reach: int) -> Vector:
+def _sum_across(row: np.ndarray, at: int, reach: int) -> Vector:
     total = load(row, at)
     for step in range(1, reach + 1):
         total = total + load(row, at - step) + load(row, at + step)

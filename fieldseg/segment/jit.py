@@ -48,5 +48,5 @@ def generated(function: Callable[..., Any]) -> Compiled:
 
 @cache
 def _digest(*folders: Path) -> str:
-    paths = sorted({path for folder in folders for path in folder.glob("*.py")})
+    paths = sorted({path for folder in folders for path in folder.rglob("*.py")})
     return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()[:16]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fieldseg.batch import cores
 from fieldseg.errors import InputError
 from fieldseg.frame import NEUTRAL, Frame, Gains, Image, Layout, find_format
 from fieldseg.segment.band_engine import BandEngine
@@ -35,10 +36,13 @@ class Segmenter:
     True
     """
 
-    def __init__(self, model: ModelSource = "default", threads: int = 1) -> None:
+    def __init__(self, model: ModelSource = "default", threads: int | None = 1) -> None:
+        """With `threads` None, a tree takes one thread and a heavier model up to four cores."""
+        self.model = load_model(model)
+        if threads is None:
+            threads = 1 if isinstance(self.model.classifier, Tree) else min(cores(), 4)
         if not 1 <= threads <= MAX_THREADS:
             raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
-        self.model = load_model(model)
         self.threads = threads
         self._engine = _engine_for(self.model)
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "segment")

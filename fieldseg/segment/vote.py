@@ -18,6 +18,7 @@ from fieldseg.segment.lanes import (
     count_bits,
     load,
     store,
+    subtract_saturating,
     top_bits,
 )
 
@@ -104,7 +105,7 @@ def decide_row(ballot: Ballot, width: int, out: np.ndarray) -> int:
 
 @inlined
 def _exceeds(votes: Vector, half: int) -> Vector:
-    return min(max(votes, half) - half, 1)
+    return min(subtract_saturating(votes, half), 1)
 
 
 @inlined

@@ -8,7 +8,7 @@ from fieldseg.segment.context import HIDDEN_CAP, HIDDEN_SHIFT, Context
 
 HIDDEN, VOTERS = 16, 6
 _STEPS, _BATCH = 4000, 512
-_RATE, _DECAY, _WARM_UP = 0.02, 0.02, 100
+_RATE, _DECAY, _WARM_UP = 0.02, 0.06, 100
 _SIGNS = np.resize(np.array([1, -1], np.float32), VOTERS)
 _LARGEST_WEIGHT = 32767 / 65536
 _FINEST_SCORE = 512  # steps per unit of log-odds; finer ones would saturate

@@ -104,13 +104,17 @@ def test_a_video_gives_a_mask_per_frame_and_says_if_it_is_cut_short(tmp_path):
     assert "of its 20 frames" in replayed(path)[1][0]
 
 
-def test_a_slow_subscriber_can_have_every_frame(tmp_path):
+@pytest.mark.parametrize("transport", ["tcp", "ipc"])
+def test_a_slow_subscriber_can_have_every_frame(tmp_path, transport):
     source, endpoint = pictures(tmp_path, *(f"{n:02}.png" for n in range(60))), free_endpoint()
-    with running(
-        "replay", source, "--endpoint", endpoint, "--lossless", stdout=subprocess.DEVNULL
-    ) as process:
-        with Subscriber(endpoint, every_frame=True) as masks:
-            received = [(mask.frame_id, mask.replayed, time.sleep(0.01))[:2] for mask in masks]
+    endpoint = endpoint if transport == "tcp" else f"ipc://{tmp_path}/masks"
+    with (
+        running(
+            "replay", source, "--endpoint", endpoint, "--lossless", stdout=subprocess.DEVNULL
+        ) as process,
+        Subscriber(endpoint, every_frame=True) as masks,
+    ):
+        received = [(mask.frame_id, mask.replayed, time.sleep(0.01))[:2] for mask in masks]
         assert process.wait(30) == 0
     assert received == [(frame_id, True) for frame_id in range(60)]
 

@@ -59,8 +59,8 @@ def test_recut_finds_rows_in_soil_that_the_model_takes_for_plants(tmp_path):
     bgr = picture([50, 170, 290])
     bgr[bgr[..., 2] == 130] = (80, 140, 100)
     cv2.imwrite(tmp_path / "green.png", bgr)
-    ((_, plain),) = replay_rows(tmp_path, None, RowTracker())
-    ((_, recut),) = replay_rows(tmp_path, None, RowTracker(), recut=True)
+    ((_, plain),) = replay_rows(tmp_path, "default", RowTracker())
+    ((_, recut),) = replay_rows(tmp_path, None, RowTracker())
     assert "mostly plant" in plain.reason
     assert recut.spacing == pytest.approx(120, abs=2)
 
@@ -117,6 +117,6 @@ def test_the_unit_is_valid_and_confined():
 
 
 def test_real_rows_are_found_and_seldom_wrong(data):
-    misses = [miss(comb_rows(scene.plants), scene) for scene in real_scenes(recut=True)]
+    misses = [miss(comb_rows(scene.plants), scene) for scene in real_scenes()]
     assert np.mean(np.less(misses, 0.1)) >= 0.85
     assert sum(0.1 <= value < np.inf for value in misses) <= 1

@@ -21,7 +21,15 @@ from fieldseg.segment.tree import Leaf, Tree
 from tests.segment.trees import noise, random_tree, red_from_blue
 from tests.support import ROOT
 
-THRESHOLDS = dict(exg=0.0625, exr=0.05, cive=8.0, exgr=0.0, ngrdi=0.0, veg=1.1, mexg=0.07)
+THRESHOLDS = {
+    "exg": 0.0625,
+    "exr": 0.05,
+    "cive": 8.0,
+    "exgr": 0.0,
+    "ngrdi": 0.0,
+    "veg": 1.1,
+    "mexg": 0.07,
+}
 TREES = {
     **{
         name: Tree.stump(name, threshold, plant_above=name not in ("exr", "cive"))

@@ -9,7 +9,15 @@ from tests.segment.trees import noise
 def test_indices_match_values_worked_by_hand():
     values = colour_features(np.array([50, 100, 50], np.uint8), INDICES)
     assert dict(zip(INDICES, values, strict=True)) == pytest.approx(
-        dict(exg=0.5, exr=-0.175, cive=-21.013, exgr=0.675, ngrdi=1 / 3, veg=2, mexg=0.33225)
+        {
+            "exg": 0.5,
+            "exr": -0.175,
+            "cive": -21.013,
+            "exgr": 0.675,
+            "ngrdi": 1 / 3,
+            "veg": 2,
+            "mexg": 0.33225,
+        }
     )
     assert colour_features(np.array([80, 100, 20], np.uint8), ["veg"]) == pytest.approx(1.983335)
 

@@ -25,7 +25,6 @@ def replay_rows(
     model: str | None,
     tracker: RowTracker,
     overlays: Path | None = None,
-    recut: bool = False,
 ) -> Iterator[tuple[str, Rows]]:
     """Each frame's source and rows. Tracking never passes from one file to the next."""
     problems, clip = Problems(), None
@@ -36,7 +35,8 @@ def replay_rows(
         if shot.still or shot.name.parent != clip:
             tracker.reset()
         clip = None if shot.still else shot.name.parent
-        if recut and mask.valid and mask.plant_cover > FLOODED:
+        # A model that the user chose, or that was live, is shown as it is.
+        if not (model or shot.model) and mask.valid and mask.plant_cover > FLOODED:
             mask = cut_again(mask, preview(frame.pixels, frame.pixel_format, frame.gains))
         try:
             rows = tracker.update(mask)

@@ -3,6 +3,8 @@
 import asyncio
 import logging
 import math
+import socket
+import struct
 import time
 
 from fieldseg.consumers.spray.message import ValveState
@@ -25,7 +27,7 @@ class Output:
 
 class ZeroMqOutput(Output):
     def __init__(self, settings: OutputSettings) -> None:
-        self._outlet = Outlet(settings.endpoint)
+        self._outlet = Outlet(settings.endpoint, give_up_s=1)
         self._outlet.flush_on_close(0.2)
 
     def send(self, state: ValveState) -> str:
@@ -62,10 +64,21 @@ class ModbusOutput(Output):
         cause = self._loop.run_until_complete(self._write(state.open))
         if not cause:
             return ""
-        self._client.close()  # so that a late answer is never taken for the next one
+        self._abort()
         self._failed_at = time.monotonic()
         self._trouble = f"the valves at {self._settings.host}:{self._settings.port} {cause}"
         return self._trouble
+
+    def _abort(self) -> None:
+        """Reset the connection. After a polite close, TCP would go on resending an old "open"."""
+        if transport := self._client.ctx.transport:
+            channel = transport.get_extra_info("socket")
+            channel.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+        self._disconnect()
+
+    def _disconnect(self) -> None:
+        self._client.close()
+        self._loop.run_until_complete(asyncio.sleep(0))  # the socket closes on the loop's next turn
 
     async def _write(self, coils: list[bool]) -> str:
         from pymodbus import ModbusException
@@ -84,8 +97,7 @@ class ModbusOutput(Output):
         return ""
 
     def close(self) -> None:
-        self._client.close()
-        self._loop.run_until_complete(asyncio.sleep(0))  # the socket closes on the loop's next turn
+        self._disconnect()
         self._loop.close()
 
 

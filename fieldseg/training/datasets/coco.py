@@ -66,9 +66,9 @@ class _Annotation(Foreign):
             if any(len(ring) % 2 for ring in rings):
                 raise InputError(f"image {self.image_id}: a polygon has an x without a y")
             return [Shape(label, True, partial(polygon, np.reshape(r, (-1, 2)))) for r in rings]
-        if len(self.bbox or ()) != 4:
+        if not self.bbox or len(self.bbox) != 4:
             raise InputError(f"image {self.image_id}: an annotation has no segmentation or bbox")
-        x, y, width, height = self.bbox or ()
+        x, y, width, height = self.bbox
         return [Shape(label, False, partial(polygon, box(x, y, x + width, y + height)))]
 
 
@@ -96,7 +96,7 @@ def read_coco(document: object) -> list[Page]:
     ids = {image.id for image in coco.images}
     if len(ids) < len(coco.images) or len(names) < len(coco.categories):
         raise InputError("two images or two categories have the same id")
-    shapes = defaultdict(list)
+    shapes: dict[object, list[Shape]] = defaultdict(list)
     # COCO has no layers. With the largest lowest, a plant shows on a patch of soil.
     for annotation in sorted(coco.annotations, key=lambda each: -(each.area or 0)):
         if annotation.category_id not in names:
