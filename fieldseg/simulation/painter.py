@@ -25,8 +25,8 @@ class Material(NamedTuple):
 # In painting order. Moss and algae have the colours of leaves, and less chlorophyll signal.
 _MATERIALS = {
     "soil": Material(0, 96, (62, 48, 38, 55, 6), (178, 150, 122, 150, 14)),
-    "algae": Material(96, 32, (52, 88, 42, 80, 30), (104, 150, 70, 130, 60)),
-    "moss": Material(128, 32, (40, 76, 34, 110, 45), (120, 172, 74, 190, 100)),
+    "algae": Material(96, 32, (53, 95, 43, 80, 30), (104, 156, 70, 130, 60)),
+    "moss": Material(128, 32, (44, 84, 38, 110, 45), (116, 170, 76, 190, 100)),
     "stone": Material(160, 16, (105, 100, 96, 95, 8), (190, 183, 172, 170, 14)),
     "straw": Material(176, 16, (165, 140, 100, 150, 12), (220, 196, 150, 200, 20)),
     "leaf": Material(192, 64, (44, 84, 38, 160, 120), (116, 170, 76, 235, 210)),
