@@ -19,8 +19,13 @@ from fieldseg.training.sample import Labelled, Sample
 
 SETS = ("soy", "wheat")
 BUILT_IN = ("exg", "default", "context")
-# Red and blue gains off by a tenth either way, each with one stop more and less.
-LIGHTS = [(r * e, e, b * e) for r, b, e in product((0.9, 1.1), (0.9, 1.1), (0.5, 2))]
+# One stop doubles a raw camera's values. These pictures are gamma-encoded, where it gives 1.37×.
+STOPS = (2, 2 ** (1 / 2.2))
+
+
+def lights(stop: float) -> list[tuple[float, float, float]]:
+    """Red and blue gains off by a tenth either way, each with one stop more and less."""
+    return [(r * e, e, b * e) for r, b, e in product((0.9, 1.1), (0.9, 1.1), (1 / stop, stop))]
 
 
 def scores(model, pictures: list[Labelled], names=("iou",), light=None) -> list[float]:
@@ -75,11 +80,11 @@ def main() -> None:
 
     def under_lights(model: str, data: str) -> list[str]:
         plain = scores(model, tests[data])[0]
-        relit = np.mean([scores(model, tests[data], light=light) for light in LIGHTS])
-        return [f"{plain:.3f}", f"{plain - relit:.3f}"]
+        relit = [[scores(model, tests[data], light=light) for light in lights(s)] for s in STOPS]
+        return [f"{value:.3f}" for value in (plain, *(plain - np.mean(relit, axis=(1, 2))))]
 
     print_table(
-        ["Built-in", "soy", "Lost to light", "wheat", "Lost to light"],
+        ["Built-in", *(title for name in SETS for title in (name, "Lost, 2×", "Lost, 1.37×"))],
         ([model, *under_lights(model, "soy"), *under_lights(model, "wheat")] for model in BUILT_IN),
     )
 
@@ -87,10 +92,12 @@ def main() -> None:
         segmenter = Segmenter(model)
         frames = [mirrored(patch, 640, 640) for patch in pure_patches(kind)]
         wrong = [np.mean(segmenter(frame) != kind) for frame in frames]
-        return f"{np.mean(wrong):.2%}, worst {max(wrong):.1%} of {len(frames)}"
+        return (
+            f"{np.median(wrong):.2%}, {np.mean(wrong):.1%}, {max(wrong):.0%} ({len(frames)} frames)"
+        )
 
     print_table(
-        ["Wrong pixels", "Bare soil", "Closed canopy"],
+        ["Wrong pixels: median, mean, worst", "Bare soil", "Closed canopy"],
         ([model, invented(model, 0), invented(model, 1)] for model in BUILT_IN),
     )
     print_table(

@@ -20,7 +20,7 @@ from fieldseg import Subscriber
 from tests.daemon.harness import daemon, resident_mb, status_of
 from tests.support import PROGRAM, free_endpoint, running
 
-SECONDS = 2 if QUICK else 60
+SECONDS = 4 if QUICK else 60
 SIZED = "threads = {}\n[camera]\nfps = 30\n[simulation]\nwidth = {}\nheight = {}\n"
 RECORD = '[recording]\nfolder = "r"\n'
 

@@ -18,12 +18,20 @@ from fieldseg.training.metrics import confusion
 from fieldseg.training.options import Options
 from fieldseg.training.sample import Labelled
 from tests.support import fieldseg
-from tests.training.plots import in_memory
+from tests.training.plots import in_memory, plot
 
 
 def mossy(seed, bands=BANDS[:3]):
     field = Field(FieldSettings(seed=seed, width=240, height=200, mm_per_pixel=2, moss_per_m2=50))
     return Labelled(Image(field.pixels(0, bands), bands), field.mask(0).view(np.uint8))
+
+
+def under_its_own_light(seed):
+    """One picture's soil has the colour of another's leaves."""
+    green = 90 + seed * 7 % 12 * 4
+    image, labels = plot(seed, leaf=(120, 118, 80), noise=4)
+    pixels = image.pixels + np.array([0, green - 100, 0])
+    return Labelled(Image(pixels.astype(np.uint8)), labels)
 
 
 def train(pictures, method, **options):
@@ -47,7 +55,10 @@ def brief(monkeypatch):
 
 
 def test_auto_takes_context_where_it_is_better_and_fast_enough(brief):
-    pictures, unseen = [mossy(seed) for seed in range(6)], [mossy(9), mossy(10)]
+    pictures, unseen = (
+        list(map(under_its_own_light, range(12))),
+        list(map(under_its_own_light, range(20, 26))),
+    )
     slow, hurried = (train(pictures, "auto", fps=fps) for fps in (1, 100_000))
     assert (type(slow.classifier), type(hurried.classifier)) == (Context, Tree)
     assert iou(slow, unseen) > iou(hurried, unseen) + 0.05
