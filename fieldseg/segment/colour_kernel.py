@@ -48,7 +48,7 @@ def _segment_rows(
     for turn in range(stop - first + 2 * reach):
         y = first - reach + turn
         unpack_row(source, min(max(y, 0), source.height - 1), planes)
-        classify_row(table, planes, source.width, queue, ballot.ring[slot(ballot, turn)])
+        classify_row(table, source, y, planes, queue, ballot.ring[slot(ballot, turn)])
         count_row(ballot, turn, source.width)
         if turn >= 2 * reach:
             plants += decide_row(ballot, source.width, out[y - reach])

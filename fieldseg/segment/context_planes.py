@@ -27,7 +27,7 @@ from fieldseg.segment.lanes import (
     store,
     view,
 )
-from fieldseg.segment.unpack import Source, unpack_row
+from fieldseg.segment.unpack import Source, fetch_ahead, unpack_row
 
 STEP = BLOCK // 2
 """16-bit lanes in a vector. Rows of planes and measures start after a margin of this many."""
@@ -41,6 +41,7 @@ def fill_planes(source: Source, y: int, colours: np.ndarray, planes: np.ndarray)
     for x in range(0, source.width, STEP):
         red, green = load_widened(colours, x), load_widened(colours, colour_pitch + x)
         blue = load_widened(colours, 2 * colour_pitch + x)
+        fetch_ahead(source, y, x)
         totals = view(red + green + blue + DARK_OFFSET, np.uint32)
         even, odd = totals & 0xFFFF, totals >> 16
         inverse = view(quotient(RECIPROCAL, even) | quotient(RECIPROCAL, odd) << 16, np.int16)

@@ -13,7 +13,7 @@ import numpy as np
 from fieldseg.segment.jit import inlined
 from fieldseg.segment.lanes import Vector, multiply_high, view
 
-_WEIGHT_BUDGET = 256  # 255 × the sum of the weights' sizes must fit in 16 bits
+_WEIGHT_BUDGET = 128  # 255 × the sum of the weights of one sign must fit an int16
 
 
 class Screen(NamedTuple):
@@ -23,7 +23,6 @@ class Screen(NamedTuple):
     red: int
     green: int
     blue: int
-    offset: int
     soil_up_to: int = 0
     plant_above: int = 0
 
@@ -36,7 +35,7 @@ def score_lanes(screen: Screen, red: Vector, green: Vector, blue: Vector) -> tup
         score = cube - multiply_high(red * red, max(blue, 1) * screen.blue)
         doubt = cube >> 8  # VEG's exponent is 0.667 and not quite ⅔
         return view(score - doubt, np.int16), view(score + doubt, np.int16)
-    total = red * screen.red + green * screen.green + blue * screen.blue + screen.offset
+    total = red * screen.red + green * screen.green + blue * screen.blue
     return view(total, np.int16), view(total, np.int16)
 
 
@@ -47,7 +46,7 @@ def _scores(screen: Screen, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray
         cube = green * green * green * screen.green >> 16
         score = cube - (red * red * blue.clip(min=1) * screen.blue >> 16)
         return score - (cube >> 8), score + (cube >> 8)
-    total = red * screen.red + green * screen.green + blue * screen.blue + screen.offset
+    total = red * screen.red + green * screen.green + blue * screen.blue
     return total, total
 
 
@@ -75,21 +74,17 @@ def fit_screen(plant: np.ndarray) -> Screen:
 
 def _candidates(edge: np.ndarray) -> Iterator[Screen]:
     """Whole-number weights near those that fit the edge between soil and plant."""
-    yield _plane(0, 1, 0)
+    yield Screen(curved=False, red=0, green=1, blue=0)
     red, green, blue = edge
     per_red, per_blue, _ = np.linalg.lstsq(np.column_stack([red, blue, red * 0 + 1]), green)[0]
     cubic_ratio = ((green - 0.5) ** 3).sum() / max((red * red * blue).sum(), 1)
-    for weight in range(1, 129):
+    for weight in range(1, _WEIGHT_BUDGET + 1):
         r, b = -round(per_red * weight), -round(per_blue * weight)
-        if abs(r) + weight + abs(b) <= _WEIGHT_BUDGET:
-            yield _plane(r, weight, b)
+        if max(weight + max(r, 0) + max(b, 0), -min(r, 0) - min(b, 0)) <= _WEIGHT_BUDGET:
+            yield Screen(curved=False, red=r, green=weight, blue=b)
         exact = cubic_ratio * weight
-        if exact <= 128 and abs(exact - round(exact)) < 0.1:
-            yield Screen(curved=True, red=0, green=weight, blue=round(exact), offset=0)
-
-
-def _plane(red: int, green: int, blue: int) -> Screen:
-    return Screen(False, red, green, blue, offset=-32767 - 255 * (min(red, 0) + min(blue, 0)))
+        if exact <= _WEIGHT_BUDGET and abs(exact - round(exact)) < 0.1:
+            yield Screen(curved=True, red=0, green=weight, blue=round(exact))
 
 
 def _typical_colours() -> np.ndarray:

@@ -17,6 +17,7 @@ from fieldseg.segment.lanes import (
     store_keys,
 )
 from fieldseg.segment.screen import Screen, fit_screen, score_lanes
+from fieldseg.segment.unpack import Source, fetch_ahead
 
 
 class ColourTable(NamedTuple):
@@ -39,13 +40,18 @@ def bake(plant: np.ndarray) -> ColourTable:
 
 @inlined
 def classify_row(
-    table: ColourTable, planes: np.ndarray, width: int, queue: np.ndarray, out: np.ndarray
+    table: ColourTable,
+    source: Source,
+    y: int,
+    planes: np.ndarray,
+    queue: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Write 255 for each plant pixel of a row of planes, and 0 for soil."""
+    """Write 255 for each plant pixel in the planes of row `y`, and 0 for soil."""
     screen, pitch = table.screen, planes.shape[1]
     blocks, keys = queue[0], queue[1]
     unsure = 0
-    for x in range(0, width, BLOCK):
+    for x in range(0, source.width, BLOCK):
         reds, greens = split(load(planes, x)), split(load(planes, pitch + x))
         blues = split(load(planes, 2 * pitch + x))
         even = score_lanes(screen, reds[0], greens[0], blues[0])
@@ -53,6 +59,7 @@ def classify_row(
         plant = alternate(even[0] > screen.plant_above, odd[0] > screen.plant_above)
         maybe = alternate(even[1] > screen.soil_up_to, odd[1] > screen.soil_up_to)
         store(out, x, plant)
+        fetch_ahead(source, y, x)
         # Queueing takes no branch, so it costs the same however hard the outcome is to predict.
         blocks[np.uintp(unsure)] = x
         unsure += any_set(plant ^ maybe)

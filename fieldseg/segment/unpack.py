@@ -98,6 +98,14 @@ def unpack_row(source: Source, y: int, planes: np.ndarray) -> None:
 
 
 @inlined
+def fetch_ahead(source: Source, y: int, x: int) -> None:
+    """Ask memory for a block that the row after `y` needs. Call it where the processor is busy."""
+    at = (y + 1 + (source.channels == 1)) * source.stride + x * source.channels
+    prefetch(source.data, at)
+    prefetch(source.data, at + 64)
+
+
+@inlined
 def _amplify(levels: Vector, gain: int) -> Vector:
     """levels × gain / 256, rounded, in two parts that each fit 16 bits."""
     return min(levels * (gain >> 8) + ((levels * (gain & 255) + 128) >> 8), 255)
@@ -109,8 +117,6 @@ def _deinterleave(source: Source, y: int, planes: np.ndarray) -> None:
     for block in range(0, source.width, BLOCK):
         x = min(block, source.width - BLOCK)  # the last block overlaps rather than overruns
         at = y * source.stride + x * source.channels
-        prefetch(data, at + 2 * source.stride)
-        prefetch(data, at + 2 * source.stride + 64)
         if source.channels == 3:
             first, green, third = load_channels(data, at, 3)
         else:
@@ -131,7 +137,6 @@ def _demosaic(source: Source, y: int, planes: np.ndarray) -> None:
     for block in range(1, width - 1, BLOCK):
         x = min(block, width - 1 - BLOCK)
         at = y * stride + x
-        prefetch(data, at + 4 * stride)
         above, centre, below = load(data, at - stride), load(data, at), load(data, at + stride)
         left, right = load(data, at - 1), load(data, at + 1)
         level, upright = average(left, right), average(above, below)
