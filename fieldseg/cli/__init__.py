@@ -3,6 +3,7 @@
 Every command module is imported for `--help`, so each imports the heavy parts inside its function.
 """
 
+import gc
 import sys
 from importlib import import_module
 
@@ -64,3 +65,5 @@ def main() -> None:
                     f"In the fieldseg folder, run: pip install '.[{extra}]'"
                 )
         raise
+    finally:
+        gc.freeze()  # or the exit spends a fifth of a second collecting numba
