@@ -21,7 +21,7 @@ bench: install .venv/plantcv
 	$(BIN)/python -m benchmarks
 
 models: install
-	PATH="$(CURDIR)/$(BIN):$$PATH" models/build.sh
+	models/build.sh
 
 .venv/plantcv:
 	$(PYTHON) -m venv $@

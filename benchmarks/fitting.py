@@ -4,7 +4,6 @@ Both start from pictures in memory and end with the same tree. The plain way is 
 needs about 4 GB.
 """
 
-import argparse
 import sys
 import time
 from functools import partial
@@ -12,6 +11,7 @@ from functools import partial
 import numpy as np
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.common import QUICK
 from benchmarks.study import seedlings
 from fieldseg.frame import Image
 from fieldseg.segment.features import INDICES, colour_features
@@ -21,10 +21,7 @@ from fieldseg.training.sample import Labelled, Sample
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
-    pictures = list(seedlings(range(1 if quick else 20), quick))
+    pictures = list(seedlings(range(1 if QUICK else 20)))
     samples = [
         Sample(str(n), partial(Labelled, Image(rgb), mask.view(np.uint8)))
         for n, (rgb, mask) in enumerate(pictures)

@@ -13,7 +13,10 @@ def main() -> None:
     base, frames = baselines(), camera_frames()
     models = {f"`{name}`": name for name in ("exg", "default", "context")}
     models |= {f"{name} threshold": trained(name, "soy") for name in INDICES[1:]}
-    models |= {"7-index tree": trained("cidtc", "soy"), "18-channel tree": trained("csdtc", "soy")}
+    models |= {
+        "7-index tree": trained("cidtc", "soy", "wheat", depth=8),
+        "18-channel tree": trained("csdtc", "soy", "wheat", depth=8),
+    }
     segmenters = {name: Segmenter(model) for name, model in models.items()}
 
     def contenders(pixel_format: str) -> dict:

@@ -20,11 +20,11 @@ with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
 """
 # Width, height and number of files.
 FOLDERS = (
-    (320, 240, 1000),
     (320, 240, 10_000),
+    (640, 640, 1000),
+    (640, 640, 10_000),
     (1936, 1216, 1000),
-    (1936, 1216, 3000),
-    (5472, 3648, 200),
+    (5472, 3648, 100),
 )
 
 

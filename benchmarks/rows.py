@@ -1,13 +1,12 @@
 """Row finding: accuracy beside a Hough transform, offset error on the simulator, and time."""
 
-import argparse
 import time
 from collections.abc import Iterator
-from pathlib import Path
 
 import cv2
 import numpy as np
 
+from benchmarks.common import DATA, QUICK
 from benchmarks.row_scenes import Scene, as_mask, drive, false_rows, forward_view, miss
 from fieldseg.consumers.calibration import Calibration
 from fieldseg.consumers.rows.replay import cut_again
@@ -16,7 +15,7 @@ from fieldseg.images.read import read_rgb
 from fieldseg.segment.segmenter import Segmenter
 from fieldseg.simulation.settings import FieldSettings
 
-DATA = Path(__file__).parents[2] / "shared" / "data" / "rows"
+ROWS = DATA / "rows"
 _FIRST_SEED = 1000  # the constants were chosen on lower ones
 
 
@@ -53,13 +52,13 @@ def hough_middles(plants: np.ndarray) -> list:
 def real_scenes(model: str | None = None) -> Iterator[Scene]:
     """The masks that `fieldseg rows --replay` works on."""
     segmenter = Segmenter(model or "default")
-    for path in sorted((DATA / "images").iterdir()):
+    for path in sorted((ROWS / "images").iterdir()):
         rgb = read_rgb(path)
         plants = segmenter(rgb, "RGB8")
         if not model and plants.mean() > FLOODED:
             plants = cut_again(as_mask(plants), rgb).array
         height, width = plants.shape
-        centre, spacing = np.loadtxt(DATA / "truth" / f"{path.stem}.crp")[-(height // 3) :].T
+        centre, spacing = np.loadtxt(ROWS / "truth" / f"{path.stem}.crp")[-(height // 3) :].T
         yield Scene(plants, width / 2 + centre, spacing)
 
 
@@ -114,8 +113,5 @@ def tracking(seeds: int, frames: int) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
-    accuracy(3 if quick else 60)
-    tracking(*((1, 10) if quick else (4, 400)))
+    accuracy(3 if QUICK else 60)
+    tracking(*((1, 10) if QUICK else (4, 400)))

@@ -1,6 +1,5 @@
 """The sprayer: time per mask, edges and closing times at a Modbus server, and the closed loop."""
 
-import argparse
 import secrets
 import signal
 import subprocess
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import QUICK
 from fieldseg.cameras.masking import make_mask
 from fieldseg.client import Subscriber
 from fieldseg.consumers.spray.bench import Bench
@@ -99,18 +99,15 @@ def closing_time(valves: ValveModule, upset: signal.Signals | None) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
-    measured = list(mask_times(20 if quick else 1000))
+    measured = list(mask_times(20 if QUICK else 1000))
     with ValveModule() as valves:
-        measured.append(("Pulse edge against plan", edge_errors(valves, 2 if quick else 30)))
+        measured.append(("Pulse edge against plan", edge_errors(valves, 2 if QUICK else 30)))
         for name, upset in (
             ("killing the daemon", signal.SIGKILL),
             ("freezing the daemon", signal.SIGSTOP),
             ("blinding the camera", None),
         ):
-            seconds = [closing_time(valves, upset) for _ in range(1 if quick else 5)]
+            seconds = [closing_time(valves, upset) for _ in range(1 if QUICK else 5)]
             measured.append((f"Valves closed after {name}", seconds))
     print("| Measure | Count | Median, ms | p99, ms | Worst, ms |\n|---|--:|--:|--:|--:|")
     for name, seconds in measured:
@@ -119,9 +116,9 @@ def main() -> None:
 
     print("\n| Fresh seed | Weeds | Hit | Sprayed, m² | Lane sprayer: hit | Sprayed, m² |")
     print("|--:|--:|--:|--:|--:|--:|")
-    for _ in range(1 if quick else 5):
+    for _ in range(1 if QUICK else 5):
         seed = 1000 + secrets.randbelow(10**6)
-        ours = simulate(SprayConfig(), seed, **({"distance_mm": 3000} if quick else {})).figures
+        ours = simulate(SprayConfig(), seed, **({"distance_mm": 3000} if QUICK else {})).figures
         cells = (
             f"{f['hit_rate']:.2%} | {f['sprayed_m2']:.1f}" for f in (ours, ours["lane_sprayer"])
         )

@@ -1,6 +1,5 @@
 """The whole study at the paper's size: 20 + 100 simulated pictures at about 1 % plant cover."""
 
-import argparse
 import os
 import subprocess
 import sys
@@ -12,23 +11,24 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from benchmarks.common import QUICK
 from fieldseg.batch import cores
 from fieldseg.simulation.field import Field
 from fieldseg.simulation.settings import FieldSettings
 
 
-def seedlings(seeds: range, quick: bool) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def seedlings(seeds: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """The RGB picture and true mask of a young field, for each seed."""
-    width = 968 if quick else 1936
+    width = 968 if QUICK else 1936
     for seed in seeds:
         field = Field(FieldSettings(seed=seed, crop_size_mm=46, row_spacing_mm=500, width=width))
         yield field.pixels(0, exposure=seed), field.mask(0)
 
 
-def _save(folder: Path, seeds: range, quick: bool) -> float:
+def _save(folder: Path, seeds: range) -> float:
     """Returns the plant cover."""
     covers = []
-    for seed, (rgb, mask) in zip(seeds, seedlings(seeds, quick), strict=True):
+    for seed, (rgb, mask) in zip(seeds, seedlings(seeds), strict=True):
         for kind, pixels in (("images", rgb), ("masks", mask * np.uint8(255))):
             (folder / kind).mkdir(parents=True, exist_ok=True)
             Image.fromarray(pixels).save(folder / kind / f"{seed}.png", compress_level=1)
@@ -37,14 +37,11 @@ def _save(folder: Path, seeds: range, quick: bool) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    quick = parser.parse_args().quick
-    fitted, scored = (2, 3) if quick else (20, 100)
+    fitted, scored = (2, 3) if QUICK else (20, 100)
     with tempfile.TemporaryDirectory() as scratch:
         train, test, out = (Path(scratch, name) for name in ("train", "test", "out"))
-        cover = _save(train, range(fitted), quick)
-        _save(test, range(fitted, fitted + scored), quick)
+        cover = _save(train, range(fitted))
+        _save(test, range(fitted, fitted + scored))
         command = [sys.executable, "-m", "fieldseg", "study", train, test, "--out", out]
         print(f"{fitted} + {scored} PNG pictures, {cover:.1%} plant cover, {cores()} cores\n")
         print("| Run | Seconds | Peak memory (MB) |\n|---|---|---|")

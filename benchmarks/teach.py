@@ -1,12 +1,12 @@
 """From the end of a stroke to its mask, on 1936×1216: over HTTP, with saving and refitting."""
 
-import argparse
 import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.common import QUICK, SIZES
 from fieldseg.frame import Frame
 from fieldseg.images.read import read_rgb
 from fieldseg.images.write import write_picture
@@ -33,6 +33,12 @@ def brush(path: Path, truths: list[np.ndarray], strokes: int) -> list[float]:
 
 def main(root: Path, pictures: int, strokes: int) -> None:
     truths = simulated_pictures(root / "plain", pictures, 1936, 1216, 0.4)
+    others = {
+        f"{width}×{height}": simulated_pictures(
+            root / f"{width}×{height}", 1, width, height, 774 / width
+        )
+        for width, height in (SIZES[0], SIZES[-1])
+    }
     recording, model = RecordingFile(root / "run.mcap"), load_model("exg")
     for index in range(pictures):
         rgb = read_rgb(root / "plain" / f"{index}.png")
@@ -45,13 +51,12 @@ def main(root: Path, pictures: int, strokes: int) -> None:
         ("Pictures", "plain"),
         ("Noisy pictures, for many colours", "noisy"),
         ("A recording, whose frames are exported", "run.mcap"),
+        *((f"A picture of {size}", size) for size in others),
     ):
-        times = brush(root / path, truths, strokes)
+        times = brush(root / path, others.get(path, truths), strokes)
         print(f"| {name} | {len(times)} | {np.median(times):.0f} ms | {max(times):.0f} ms |")
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
     with tempfile.TemporaryDirectory() as scratch:
-        main(Path(scratch), *((1, 2) if parser.parse_args().quick else (5, 20)))
+        main(Path(scratch), *((1, 2) if QUICK else (5, 20)))

@@ -3,7 +3,6 @@
 The viewers ask as the page does. They decode nothing, as a phone would do that elsewhere.
 """
 
-import argparse
 import socket
 import subprocess
 import threading
@@ -15,6 +14,7 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
+from benchmarks.common import QUICK
 from fieldseg import Subscriber
 from tests.support import eventually, free_endpoint, running
 from tests.web.pages import Served, served
@@ -95,6 +95,4 @@ def main(seconds: float) -> None:
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true")
-    main(1 if parser.parse_args().quick else 30)
+    main(1 if QUICK else 30)

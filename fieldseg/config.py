@@ -1,13 +1,12 @@
 """The daemon's settings. `docs/config.md` is the reference."""
 
 from pathlib import Path
-from typing import Any
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from fieldseg.cameras.health import Checks
 from fieldseg.cameras.settings import CameraSettings
-from fieldseg.files import Document, read_toml, validating
+from fieldseg.files import Document, anchor, read_settings
 from fieldseg.recording.settings import RecordingSettings
 from fieldseg.segment.model import built_in_names
 from fieldseg.simulation.settings import FieldSettings
@@ -31,35 +30,13 @@ class Config(Document):
     metrics: MetricsSettings | None = None
     simulation: FieldSettings = FieldSettings()
 
-
-def load_config(path: Path | None, **options: Any) -> Config:
-    """The file's settings, or the defaults, under the command line's `options`.
-
-    An option that is None is not given, and one that is a dict changes keys of that table.
-    """
-    values = _anchored(read_toml(path, Config), path.parent) if path else {}
-    for key, value in options.items():
-        if isinstance(value, dict):
-            values[key] = (values.get(key) or {}) | {
-                k: v for k, v in value.items() if v is not None
-            }
-        elif value is not None:
-            values[key] = value
-    with validating("command line"):
-        return Config.model_validate(values)
+    @field_validator("model")
+    @classmethod
+    def _anchor_model_file(cls, name: str, info: ValidationInfo) -> str:
+        return (
+            name if name in built_in_names() or not info.context else str(anchor(Path(name), info))
+        )
 
 
-def _anchored(config: Config, folder: Path) -> dict[str, Any]:
-    """Paths in a file mean the same wherever the daemon is started."""
-
-    def anchor(path: Path | str) -> Path:
-        return folder.absolute() / Path(path).expanduser()
-
-    values = config.model_dump(exclude_unset=True)
-    if config.model not in built_in_names():
-        values["model"] = str(anchor(config.model))
-    if config.camera.producers:
-        values["camera"]["producers"] = [anchor(path) for path in config.camera.producers]
-    if config.recording:
-        values["recording"]["folder"] = anchor(config.recording.folder)
-    return values
+def load_config(path: Path | None, **options: object) -> Config:
+    return read_settings(path, Config, **options)

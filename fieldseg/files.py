@@ -6,9 +6,9 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
 
 from fieldseg.errors import InputError
 
@@ -20,6 +20,15 @@ class Document(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
+
+def anchor(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL character")
+    return Path(info.context or "", os.path.expanduser(path))  # noqa: PTH111 (pathlib's can raise)
+
+
+LocalPath = Annotated[Path, AfterValidator(anchor)]
+"""A path in a TOML file starts at that file's folder, wherever the program was started."""
 
 D = TypeVar("D", bound=BaseModel)
 
@@ -38,7 +47,7 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from None
 
 
-def read_toml(path: Path, schema: type[D]) -> D:
+def _read_toml(path: Path, schema: type[D]) -> D:
     """A TOML file, checked against `schema`."""
     text = read_text(path, MAX_TOML_BYTES)
     try:
@@ -48,7 +57,22 @@ def read_toml(path: Path, schema: type[D]) -> D:
     except RecursionError:
         raise InputError(f"{path}: values are nested too deeply") from None
     with validating(path):
-        return schema.model_validate(table)
+        return schema.model_validate(table, context=path.parent.absolute())
+
+
+def read_settings(path: Path | None, schema: type[D], **options: object) -> D:
+    """A TOML file's settings, or the defaults, under the command line's `options`.
+
+    An option that is None is not given, and one that is a dict changes keys of that table.
+    """
+    values = _read_toml(path, schema).model_dump(exclude_unset=True) if path else {}
+    for key, value in options.items():
+        if isinstance(value, dict):
+            values[key] = values.get(key, {}) | {k: v for k, v in value.items() if v is not None}
+        elif value is not None:
+            values[key] = value
+    with validating("command line"):
+        return schema.model_validate(values)
 
 
 @contextmanager

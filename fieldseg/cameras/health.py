@@ -43,8 +43,12 @@ def examine(frame: Frame, previous: Frame | None, checks: Checks) -> Health:
         return Health(Fault.BLACK, clipped)
     if clipped > checks.max_clipped:
         return Health(Fault.BLOWN_OUT, clipped)
-    alike = checks.frozen and previous is not None and np.array_equal(sample, _sample(previous))
-    frozen = alike and previous is not None and np.array_equal(frame.pixels, previous.pixels)
+    frozen = (
+        checks.frozen
+        and previous is not None
+        and np.array_equal(sample, _sample(previous))
+        and np.array_equal(frame.pixels, previous.pixels)
+    )
     return Health(Fault.FROZEN if frozen else Fault.NONE, clipped)
 
 

@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 from fieldseg.batch import Problems, each
@@ -51,9 +50,8 @@ def replay_masks(
     fallback, checks, lock = load_model(model or "default"), Checks(), threading.Lock()
     compiled: dict[str, Segmenter] = {}
 
-    def work(pair: tuple[Shot | None, Shot | None]) -> Replayed:
+    def work(pair: tuple[Shot | None, Shot]) -> Replayed:
         before, shot = pair
-        assert shot is not None
         frame = shot.load()
         chosen = shot.model if model is None and shot.model else fallback
         with lock:
@@ -71,4 +69,11 @@ def replay_masks(
             also(replayed)
         return replayed
 
-    return (replayed for _, replayed in each(pairwise(chain([None], shots)), work, problems))
+    return (replayed for _, replayed in each(_with_previous(shots), work, problems))
+
+
+def _with_previous(shots: Iterable[Shot]) -> Iterator[tuple[Shot | None, Shot]]:
+    before = None
+    for shot in shots:
+        yield before, shot
+        before = shot

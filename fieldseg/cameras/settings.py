@@ -1,11 +1,10 @@
 """The `[camera]` table of the config."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from fieldseg.files import Document
+from fieldseg.files import Document, LocalPath
 from fieldseg.frame import MAX_GAIN
 
 MAX_FPS = 10_000
@@ -25,7 +24,7 @@ class CameraSettings(Document):
 
     kind: Literal["simulated", "genicam", "ximea"] = "simulated"
     serial: str | None = Field(None, coerce_numbers_to_str=True)
-    producers: tuple[Path, ...] = ()
+    producers: tuple[LocalPath, ...] = ()
     """GenTL producers: `.cti` files or their folders. By default, `GENICAM_GENTL64_PATH`."""
     fps: float | None = Field(None, gt=0, le=MAX_FPS)
     exposure_us: float | None = Field(None, gt=0)

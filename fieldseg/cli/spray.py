@@ -47,9 +47,7 @@ def spray(
     ):
         if wrong:
             raise InputError(message)
-    settings = load_spray_config(config)
-    if endpoint:
-        settings = settings.model_copy(update={"endpoint": endpoint})
+    settings = load_spray_config(config, endpoint=endpoint)
     if speed is not None:
         with validating("--speed"):
             settings = settings.model_copy(update={"speed": SpeedSettings(fixed_m_s=speed)})

@@ -1,9 +1,7 @@
 """The daemon's life: start in order, reload the model, stop cleanly."""
 
-import gc
 import logging
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -13,6 +11,7 @@ from fieldseg.daemon.pipeline import Pipeline
 from fieldseg.daemon.publish import Publisher
 from fieldseg.daemon.report import Reporter, take_status
 from fieldseg.errors import FieldsegError, InputError
+from fieldseg.latency import prefer_low_latency
 from fieldseg.monitor import Status, side_endpoint
 from fieldseg.notify import Notifier
 from fieldseg.recording.recorder import Recorder
@@ -20,7 +19,6 @@ from fieldseg.segment.model import load_model
 from fieldseg.segment.segmenter import Segmenter
 from fieldseg.sockets import Outlet
 
-_GIL_TURN_S = 0.0002  # how long another thread's Python may keep a mask waiting
 _RESTART_AFTER_S = 60.0
 
 log = logging.getLogger(__name__)
@@ -64,8 +62,7 @@ class Daemon(ExitStack):
         """Segment until `finished()`. Call it on the main thread."""
         pipeline, notifier = self.pipeline, self._notifier
         signal.signal(signal.SIGHUP, self._on_hangup)
-        sys.setswitchinterval(_GIL_TURN_S)
-        gc.freeze()  # or a full collection walks all of numba between two frames
+        prefer_low_latency()
 
         def tell(status: Status) -> None:
             for outlet in self._status_outlets:

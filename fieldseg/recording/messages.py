@@ -4,7 +4,7 @@ import struct
 from typing import Annotated
 
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, field_validator
 
 from fieldseg.frame import Frame, Gains, Layout, find_format
 
@@ -50,6 +50,12 @@ class Note(BaseModel):
     pixel_format: Layout
     gains: Gains
     simulated: bool
+
+    @field_validator("gains")
+    @classmethod
+    def _can_be_applied(cls, gains: Gains) -> Gains:
+        gains.in_256ths()
+        return gains
 
     @classmethod
     def of(cls, frame: Frame) -> "Note":

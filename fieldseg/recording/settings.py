@@ -1,14 +1,12 @@
 """The `[recording]` table of the config."""
 
-from pathlib import Path
-
 from pydantic import Field
 
-from fieldseg.files import Document
+from fieldseg.files import Document, LocalPath
 
 
 class RecordingSettings(Document):
-    folder: Path
+    folder: LocalPath
     every: int = Field(1, ge=1)
     """Record every Nth frame."""
     frames: int | None = Field(None, ge=1)

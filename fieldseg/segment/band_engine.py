@@ -42,7 +42,7 @@ class BandEngine:
         neighbours, inner = _with_margin(voters, MEDIAN_SIZE // 2)
         part = image._replace(pixels=image.pixels[neighbours])
         planes = band_features(part, self._classifier.features)[:, inner]
-        plant = self._classify(np.ascontiguousarray(planes).reshape(len(planes), -1))
+        plant = self._classify(planes.reshape(len(planes), -1))
         return median_filter(plant.reshape(planes.shape[1:]), self._median)[wanted]
 
 

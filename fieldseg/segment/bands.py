@@ -74,8 +74,8 @@ def band_features(image: Image, names: Sequence[str]) -> np.ndarray:
         if name in ready:
             return ready[name]
         if name.endswith(_MEDIAN):
-            levels = plane(name.removesuffix(_MEDIAN)).round().clip(0, 255)
-            return cv2.medianBlur(levels.astype(np.uint8), MEDIAN_SIZE)
+            levels = cv2.convertScaleAbs(np.maximum(plane(name.removesuffix(_MEDIAN)), 0))
+            return cv2.medianBlur(levels, MEDIAN_SIZE)
         if name == "ndvi" and name not in image.bands:
             nir, red = plane("nir"), plane("red")
             return (nir - red) / np.maximum(nir + red, 1)

@@ -51,7 +51,9 @@ def colour_features(rgb: np.ndarray, names: Sequence[str]) -> np.ndarray:
     """
     planes = np.empty((len(names), *rgb.shape[:-1]), np.float32)
     if rgb.size:
-        primaries = [rgb[..., channel].astype(np.float64) for channel in range(3)]
+        primaries = [rgb[..., channel] for channel in range(3)]
+        if not FORMULAS.keys().isdisjoint(names):
+            primaries = [channel.astype(np.float64) for channel in primaries]
         ready = dict(zip(PRIMARIES, primaries, strict=True)) | converted_channels(rgb, names)
         for plane, name in enumerate(names):
             planes[plane] = ready[name] if name in ready else FORMULAS[name](*primaries)

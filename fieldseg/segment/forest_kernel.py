@@ -48,6 +48,7 @@ class CompiledForest:
 
     def __call__(self, columns: np.ndarray) -> np.ndarray:
         arrays, count = self._arrays, columns.shape[1]
+        columns = np.ascontiguousarray(columns)
         order = np.arange(count)
         for root in arrays.roots[:-1][:_SORTING_TREES]:
             leaves = np.empty(count, np.uint16)  # NumPy sorts these by radix

@@ -47,9 +47,8 @@ class Segmenter:
         self._engine = _engine_for(self.model)
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "segment")
         bands = self.model.classifier.bands
-        self(
-            np.zeros((4, SPAN, len(bands)), np.uint8), bands
-        )  # compile now, and not on the first frame
+        blank = np.zeros((4, SPAN, len(bands)), np.uint8)
+        self(blank, bands)  # compile now, and not on the first frame
 
     def __call__(
         self, pixels: np.ndarray, pixel_format: Layout = "RGB8", gains: Gains = NEUTRAL

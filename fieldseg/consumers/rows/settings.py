@@ -7,7 +7,7 @@ from pydantic import Field
 
 from fieldseg.consumers.calibration import load_calibration
 from fieldseg.consumers.rows.tracker import RowTracker
-from fieldseg.files import Document, read_toml, validating
+from fieldseg.files import Document, LocalPath, read_settings
 from fieldseg.wire import DEFAULT_ENDPOINT
 
 
@@ -15,7 +15,7 @@ class RowsSettings(Document):
     endpoint: str = DEFAULT_ENDPOINT
     publish: str | None = None
     """A further endpoint for the rows, such as one that other machines can reach."""
-    calibration: Path | None = None
+    calibration: LocalPath | None = None
     spacing_mm: float | None = Field(None, gt=0)
     max_age_ms: float = Field(200, ge=1, le=2000)
 
@@ -25,9 +25,4 @@ class RowsSettings(Document):
 
 
 def load_settings(path: Path | None, **options: Any) -> RowsSettings:
-    """The file's settings, or the defaults, under those `options` that are not None."""
-    values = read_toml(path, RowsSettings).model_dump() if path else {}
-    if path and values["calibration"]:
-        values["calibration"] = path.parent / values["calibration"].expanduser()
-    with validating("command line"):
-        return RowsSettings(**values | {k: v for k, v in options.items() if v is not None})
+    return read_settings(path, RowsSettings, **options)

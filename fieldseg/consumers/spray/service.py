@@ -3,11 +3,9 @@
 So the valves close on time whatever becomes of the masks, the receiver, the disk or the terminal.
 """
 
-import gc
 import logging
 import math
 import queue
-import sys
 import threading
 import time
 from collections.abc import Callable
@@ -25,12 +23,12 @@ from fieldseg.consumers.spray.outputs import close_valves, open_output
 from fieldseg.consumers.spray.settings import SprayConfig
 from fieldseg.consumers.spray.sprayer import REFRESH_S, Decision, Sprayer
 from fieldseg.errors import InputError
+from fieldseg.latency import prefer_low_latency
 from fieldseg.monitor import side_endpoint
 from fieldseg.notify import Notifier
 from fieldseg.sockets import Outlet
 from fieldseg.wire import Mask
 
-_GIL_TURN_S = 0.0002
 _DISPLAY_S = 0.1
 _DISPLAY_LASTS_MS = 500
 
@@ -61,8 +59,7 @@ class Service(ExitStack):
 
     def run(self, show: Callable[[str], None]) -> None:
         """Spray when armed, until `stop`. However it ends, the valves are closed first."""
-        sys.setswitchinterval(_GIL_TURN_S)
-        gc.freeze()  # or a full collection walks all of numba between two edges
+        prefer_low_latency()
         jobs = [self._watch, partial(self._report, show)]
         jobs.append(partial(self._control.serve, self._obey, self._stop))
         if self._config.speed.port:

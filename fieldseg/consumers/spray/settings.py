@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from fieldseg.files import Document, read_toml
+from fieldseg.files import Document, LocalPath, read_settings
 from fieldseg.wire import DEFAULT_ENDPOINT
 
 MAX_NOZZLES = 256
@@ -86,11 +86,11 @@ class OutputSettings(Document):
 class SprayConfig(Document):
     endpoint: str = DEFAULT_ENDPOINT
     mode: Literal["fallow", "between-rows"] = "fallow"
-    calibration: Path | None = None
+    calibration: LocalPath | None = None
     view_width_mm: float = Field(774.4, ge=10, le=50_000)
     """Without a calibration: the ground that a camera looking straight down sees across."""
     max_mask_age_ms: float = Field(80, ge=1, le=60_000)
-    log_folder: Path | None = None
+    log_folder: LocalPath | None = None
     operators: str | None = None
     """A group whose members may arm and disarm, besides root and the sprayer's own user."""
     nozzles: tuple[Nozzle, ...] = Field(
@@ -121,11 +121,5 @@ class SprayConfig(Document):
         return self
 
 
-def load_spray_config(path: Path | None) -> SprayConfig:
-    """Paths in the file are relative to its folder."""
-    if path is None:
-        return SprayConfig()
-    config = read_toml(path, SprayConfig)
-    paths = {"calibration": config.calibration, "log_folder": config.log_folder}
-    anchored = {key: path.parent / value.expanduser() for key, value in paths.items() if value}
-    return config.model_copy(update=anchored)
+def load_spray_config(path: Path | None, **options: object) -> SprayConfig:
+    return read_settings(path, SprayConfig, **options)
