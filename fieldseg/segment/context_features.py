@@ -76,7 +76,7 @@ def _measures(planes: np.ndarray) -> np.ndarray:
             np.minimum(rough[0] + rough[1], ROUGH_CAP) * 2,
         ]
     )
-    return np.sum([columns[..., step::CELL] for step in range(CELL)], axis=0, dtype=np.int16)
+    return np.einsum("mycp->myc", columns.reshape(*columns.shape[:2], -1, CELL))
 
 
 def _box(plane: np.ndarray, width: int, height: int) -> np.ndarray:

@@ -5,7 +5,7 @@ once, with one vector comparison per node and no branch that the processor could
 drops out as soon as the remaining trees cannot change its label.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -132,7 +132,7 @@ def _walk(
 
 
 @inlined
-def _fate(kind: int, pixels: int) -> int:
+def _fate(kind: int, pixels: int) -> Any:
     """A node without pixels is dropped, as a soil leaf is."""
     return np.int64(kind) & -np.int64(pixels != 0)
 
