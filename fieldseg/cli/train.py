@@ -54,7 +54,7 @@ def train(
         _, image = next(load_each(samples, lambda _, labelled: labelled.image, problems))
         rate = frames_per_second(model, image)
     print(*_summary(model.provenance), sep="\n")
-    print(f"Speed         {rate:,.0f} fps at {WIDTH}×{HEIGHT}, on this machine")
+    print(f"Speed         about {rate:,.0f} fps at {WIDTH}×{HEIGHT}, on this machine")
     print(f"Saved         {out}")
     if rate < fps:
         log.warning("that is below %g fps: the daemon will drop frames", fps)

@@ -37,10 +37,9 @@ class Segmenter:
     """
 
     def __init__(self, model: ModelSource = "default", threads: int | None = 1) -> None:
-        """With `threads` None, a tree takes one thread and a heavier model up to four cores."""
+        """With `threads` None, it takes `suitable_threads`."""
         self.model = load_model(model)
-        if threads is None:
-            threads = 1 if isinstance(self.model.classifier, Tree) else min(cores(), 4)
+        threads = suitable_threads(self.model) if threads is None else threads
         if not 1 <= threads <= MAX_THREADS:
             raise InputError(f"threads must be from 1 to {MAX_THREADS}, not {threads}")
         self.threads = threads
@@ -82,6 +81,11 @@ class Segmenter:
         own, *others = pairwise(height * share // shares for share in range(shares + 1))
         running = [self._helpers.submit(task, *rows, out) for rows in others]
         return task(*own, out) + sum(share.result() for share in running)
+
+
+def suitable_threads(model: Model) -> int:
+    """A tree is fast enough on one, which leaves the other cores to the consumers."""
+    return 1 if isinstance(model.classifier, Tree) else min(cores(), 4)
 
 
 def _engine_for(model: Model) -> Engine:

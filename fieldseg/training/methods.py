@@ -1,5 +1,6 @@
 """The ways to train a model, and the one entry point to them."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from functools import partial
@@ -26,6 +27,8 @@ Method: TypeAlias = Callable[[Sequence[Sample], Options, Problems], Model]
 """Provenance holds method, chosen and counts, and maybe cross_validated_iou and importance."""
 
 _HEADROOM = 1.15  # for the rest of a frame's way through the daemon
+
+log = logging.getLogger(__name__)
 
 
 def train_paper(
@@ -79,7 +82,8 @@ def train_auto(samples: Sequence[Sample], options: Options, problems: Problems) 
     # A context model learns from edges, which strokes and boxes do not show.
     if wants_a_tree or not any(has_outlines(sample.load().labels) for sample in held):
         return tree
-    if frames_per_second(load_model("context"), image) < options.fps * _HEADROOM:
+    if (rate := frames_per_second(load_model("context"), image)) < options.fps * _HEADROOM:
+        log.info("A context model would hold about %.0f fps here; lower --fps to allow it", rate)
         return tree
     return max(tree, train_context(held, options, problems), key=_expected_iou)
 
