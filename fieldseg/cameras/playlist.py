@@ -53,8 +53,10 @@ class Playlist:
 
     def check_output(self, folder: Path) -> None:
         """Refuse a folder where a shot's name could be that of an input."""
-        if not folder.is_dir():
+        if not folder.exists():
             return
+        if not folder.is_dir():
+            raise InputError(f"{folder}: is a file; name a folder for the output")
         inputs = {
             os.path.realpath(file)
             for item in self._items

@@ -16,7 +16,10 @@ def balance(
     serial: Serial = None,
     save: Annotated[bool, Option("--save", help="Write the gains into the config.")] = False,
 ) -> None:
-    """Measure white balance from a grey card that fills the middle third of the picture."""
+    """Measure white balance from a grey card.
+
+    The card must fill the middle third of the picture.
+    """
     from fieldseg.cameras.factory import make_camera
     from fieldseg.cameras.grey_card import gains_line, measure_gains, save_gains
     from fieldseg.cameras.sample import sample

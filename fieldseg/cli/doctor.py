@@ -15,7 +15,7 @@ def doctor(
     fps: FrameRate = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check the config, model, camera, permissions, disk and speed, and say what to do."""
+    """Check this PC, its camera and its config."""
     import json
 
     from rich.console import Console

@@ -25,7 +25,7 @@ def rows(
     frames: FrameLimit = None,
     as_json: AsJson = False,
 ) -> None:
-    """Find the crop rows, and publish their offset, heading and spacing."""
+    """Find the crop rows, and publish where they are."""
     import time
     from contextlib import closing, nullcontext
     from itertools import islice

@@ -19,7 +19,7 @@ def teach(
     host: Host = "127.0.0.1",
     port: Port = 8081,
 ) -> None:
-    """Brush plant and soil in a browser, watch the mask follow, and save the model."""
+    """Make a model by brushing pictures in a browser."""
     import os
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the fits are too small to share out

@@ -38,16 +38,19 @@ def train(
     """
     from fieldseg.cli.terminal import console, log, start_logging
     from fieldseg.training.datasets import Problems, load_each, open_dataset
+
+    start_logging()
+    _check_out(out)
+    classes, problems = classes_from(plant, soil, ignore, rest), Problems()
+    samples = [sample for path in dict.fromkeys(data) for sample in open_dataset(path, classes)]
+
+    # scikit-learn is slow to load, and bad data should be refused at once.
     from fieldseg.training.methods import find_method, train_model
     from fieldseg.training.options import Options, parse_cover
     from fieldseg.training.speed import HEIGHT, WIDTH, frames_per_second
 
-    start_logging()
     options = Options(selection.upper(), parse_cover(cover), depth, median, features, seed, fps)
     find_method(method)
-    _check_out(out)
-    classes, problems = classes_from(plant, soil, ignore, rest), Problems()
-    samples = [sample for path in dict.fromkeys(data) for sample in open_dataset(path, classes)]
     with console.status(f"Training on {len(samples):,} pictures"):
         model = train_model(samples, method, options, problems)
         model.save(out)

@@ -14,7 +14,7 @@ Port = Annotated[int, Option(metavar="N", min=0, max=65535, help="0 takes any fr
 
 
 def view(endpoint: Endpoint = None, host: Host = "127.0.0.1", port: Port = 8080) -> None:
-    """Show the live picture, its mask and the daemon's health in a browser."""
+    """Show the live picture and its mask in a browser."""
     from fieldseg.cli.terminal import start_logging
     from fieldseg.consumers.view.app import give_way, view_app
     from fieldseg.web.server import serve

@@ -17,6 +17,7 @@ from fieldseg.segment.tree import Tree
 VERSION = 1
 MAX_MEDIAN = 15  # 15 × 15 votes fit in a byte
 MAX_FILE_BYTES = 64 << 20
+MAX_CONTAINERS, MAX_VALUES = 100_000, 10_000_000
 
 _PACKAGE = Path(__file__).parents[1]
 # A wheel carries the built-in models inside the package; a checkout has them beside it.
@@ -75,6 +76,10 @@ def built_in_names() -> list[str]:
 
 def parse_model(text: str, source: object) -> Model:
     """The model in `text`. Errors name `source`."""
+    # Parsed, a file of empty lists would take a hundred times its size.
+    if text.count("[") + text.count("{") > MAX_CONTAINERS or text.count(",") > MAX_VALUES:
+        limits = f"{MAX_CONTAINERS:,} lists and objects, or {MAX_VALUES:,} values"
+        raise InputError(f"{source}: over the limit of {limits}")
     with validating(f"{source}: not a fieldseg model"):
         version = _Envelope.model_validate_json(text).version
     if version > VERSION:
