@@ -58,15 +58,16 @@ def classify_row(
         odd = score_lanes(screen, reds[1], greens[1], blues[1])
         plant = alternate(even[0] > screen.plant_above, odd[0] > screen.plant_above)
         maybe = alternate(even[1] > screen.soil_up_to, odd[1] > screen.soil_up_to)
-        store(out, x, plant)
+        store(out, x, maybe)
         fetch_ahead(source, y, x)
         # Queueing takes no branch, so it costs the same however hard the outcome is to predict.
         blocks[np.uintp(unsure)] = x
         unsure += any_set(plant ^ maybe)
     for x in blocks[:unsure]:
-        blue = load(planes, 2 * pitch + x)
+        blue, maybe = load(planes, 2 * pitch + x), load(out, x)
         red, green = load(planes, x) - blue, load(planes, pitch + x) - blue
-        store_keys(keys, x, blue, red, green >> 3)
-        store(out, x, green)
+        # The block's plain soil all looks up black, which spares the cache.
+        store_keys(keys, x, blue & maybe, red & maybe, (green & maybe) >> 3)
     for x in blocks[:unsure]:
-        store(out, x, pick_bit(gather(table.bits, keys, x), load(out, x)))
+        bit = load(planes, pitch + x) - load(planes, 2 * pitch + x)
+        store(out, x, pick_bit(gather(table.bits, keys, x), bit) & load(out, x))

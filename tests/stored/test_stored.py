@@ -16,7 +16,7 @@ MODELS = {
     "forest": ("40328b45eb51667e", 3595),
     "svm-linear": ("f15a88878cef61f1", 1225),
     "svm-rbf": ("d71d6213c7600d2b", 3731),
-    "context": ("c2adca5a30710d77", 0),
+    "context": ("24971154ad1b6206", 1819),
 }
 
 
