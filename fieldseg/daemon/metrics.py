@@ -46,10 +46,10 @@ class _StatusCollector(Collector):
 
 @contextmanager
 def serving_metrics(settings: MetricsSettings, status: Callable[[], Status]) -> Iterator[None]:
-    registry = CollectorRegistry()
-    registry.register(_StatusCollector(status))
+    collectors = CollectorRegistry()
+    collectors.register(_StatusCollector(status))
     try:
-        server, _ = start_http_server(settings.port, settings.host, registry)
+        server, _ = start_http_server(settings.port, settings.host, collectors)
     except OSError as error:
         where = f"{settings.host}:{settings.port}"
         raise InputError(f"cannot serve metrics on {where}: {error.strerror}") from None
