@@ -8,7 +8,7 @@ import numpy as np
 
 from fieldseg.frame import Image
 from fieldseg.segment.features import colour_features
-from fieldseg.segment.reference import median_filter
+from fieldseg.segment.vote import median_filter
 
 MEDIAN = 9
 

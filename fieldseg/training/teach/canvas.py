@@ -6,8 +6,8 @@ import numpy as np
 
 from fieldseg.errors import InputError
 from fieldseg.segment.model import Model
-from fieldseg.segment.reference import median_filter
 from fieldseg.segment.tree import Tree
+from fieldseg.segment.vote import median_filter
 from fieldseg.training.datasets.strokes import Stroke, Strokes
 from fieldseg.training.pixels import colour_keys, key_colours
 from fieldseg.training.sample import PLANT, SOIL, UNLABELLED

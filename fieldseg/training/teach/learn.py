@@ -13,8 +13,8 @@ from scipy.spatial.distance import cdist
 from sklearn.linear_model import LogisticRegression
 
 from fieldseg.segment.model import Model
-from fieldseg.segment.reference import median_filter
 from fieldseg.segment.tree import Tree
+from fieldseg.segment.vote import median_filter
 from fieldseg.training.fitting import fit_tree
 
 METHOD = "teach"
