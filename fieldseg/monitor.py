@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from fieldseg import wire
 from fieldseg.frame import Frame, Gains
+from fieldseg.json_message import JsonMessage
 
 CAMERA_STATES = ("starting", "streaming", "waiting for trigger", "fault")
 
@@ -28,7 +29,7 @@ def side_endpoint(
 
 
 @dataclass(frozen=True, slots=True)
-class Status:
+class Status(JsonMessage):
     """Rates and latencies cover the last second; counts run from the start."""
 
     version: int = 1
@@ -57,11 +58,6 @@ class Status:
 
     def encode(self) -> bytes:
         return json.dumps(asdict(self)).encode()
-
-    @classmethod
-    def decode(cls, message: memoryview) -> "Status":
-        values = json.loads(bytes(message))
-        return cls(**{key.name: values[key.name] for key in fields(cls)})
 
     def __str__(self) -> str:
         parts = [f"frame {self.frames}", f"{self.fps:.0f} fps"]

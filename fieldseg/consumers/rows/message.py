@@ -2,16 +2,17 @@
 
 import json
 import time
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Literal
 
+from fieldseg.json_message import JsonMessage
 from fieldseg.wire import Mask
 
 Polyline = list[list[float]]
 
 
 @dataclass(frozen=True)
-class Rows:
+class Rows(JsonMessage):
     """Check `lost` first: when it is true there are no rows, and the measures are None."""
 
     version: int = 1
@@ -51,11 +52,6 @@ class Rows:
 
     def encode(self, **extra: str) -> bytes:
         return json.dumps(extra | vars(self)).encode()
-
-    @classmethod
-    def decode(cls, message: bytes | memoryview) -> "Rows":
-        values = json.loads(bytes(message))
-        return cls(**{key.name: values[key.name] for key in fields(cls)})
 
     def __str__(self) -> str:
         if self.lost:
