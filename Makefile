@@ -9,7 +9,9 @@ run: install
 test: install
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
+# Bytecode, as pip makes it for a wheel.
 install: .venv/installed
+	@$(BIN)/python -m compileall -q fieldseg
 
 lint: install
 	$(BIN)/ruff check .

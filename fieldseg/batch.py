@@ -3,16 +3,18 @@
 import logging
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from itertools import islice
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from fieldseg.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_STINT_S = 0.01  # handing results to another thread costs as much as a small picture's mask
 
 log = logging.getLogger(__name__)
 
@@ -47,22 +49,38 @@ class Problems:
 def each(
     items: Iterable[Item], work: Callable[[Item], Result], problems: Problems
 ) -> Iterator[tuple[Item, Result]]:
-    """Each item with its `work(item)`, in order. Only a few are held at a time."""
-    waiting = iter(items)
-    running: deque[tuple[Item, Future[Result]]] = deque()
+    """Each item with its `work(item)`, in order. Only a few, or a moment's worth, are held."""
+    waiting, taking = enumerate(items), threading.Lock()
+
+    def stint() -> dict[int, tuple[Item, Result | InputError]]:
+        outcomes: dict[int, tuple[Item, Result | InputError]] = {}
+        until = time.monotonic() + _STINT_S
+        while not outcomes or time.monotonic() < until:
+            with taking:
+                if (taken := next(waiting, None)) is None:
+                    break
+            place, item = taken
+            try:
+                outcomes[place] = item, work(item)
+            except InputError as error:
+                outcomes[place] = item, error
+        return outcomes
+
     pool = ThreadPoolExecutor(cores(), "batch")
     try:
-        while True:
-            for item in islice(waiting, 3 * cores() - len(running)):
-                running.append((item, pool.submit(work, item)))
-            if not running:
-                return
-            item, future = running.popleft()
-            try:
-                result = future.result()
-            except InputError as error:
-                problems.add(error)
-            else:
-                yield item, result
+        running = deque(pool.submit(stint) for _ in range(3 * cores()))
+        ready: dict[int, tuple[Item, Result | InputError]] = {}
+        turn = 0
+        while running:
+            if finished := running.popleft().result():
+                running.append(pool.submit(stint))
+            ready |= finished
+            while turn in ready:
+                item, outcome = ready.pop(turn)
+                turn += 1
+                if isinstance(outcome, InputError):
+                    problems.add(outcome)
+                else:
+                    yield item, outcome
     finally:
         pool.shutdown(cancel_futures=True)

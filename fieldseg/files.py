@@ -1,7 +1,7 @@
 """Reading validated documents, and writing files whole or not at all."""
 
 import os
-import secrets
+import random
 import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +13,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, Val
 from fieldseg.errors import InputError
 
 MAX_TOML_BYTES = 1 << 20
+
+_scratch_names = random.Random()  # seeded by the system, whatever a program seeds
 
 
 class Document(BaseModel):
@@ -96,22 +98,27 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
     A `durable` file also survives a power cut. Bulk output that can be made again skips that wait.
     """
-    scratch = path.parent / f".{secrets.token_hex(6)}.part{path.suffix}"
+    folder = path.parent
+    scratch = folder / f".{os.getpid()}-{_scratch_names.getrandbits(48):x}.part{path.suffix}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        if not folder.is_dir():
+            folder.mkdir(parents=True, exist_ok=True)
         try:
             yield scratch
             if durable:
                 with scratch.open("rb") as file:
                     os.fsync(file.fileno())
-            scratch.replace(path)
-        finally:
+            os.replace(scratch, path)  # noqa: PTH105 (pathlib's builds another path)
+        except BaseException:
             scratch.unlink(missing_ok=True)
+            raise
     except OSError as error:
         raise InputError(f"{path}: cannot write: {error.strerror}") from None
 
 
 def write_atomically(path: Path, content: bytes | str, *, durable: bool = True) -> None:
     """Write `path` whole or not at all, making its folder if need be."""
-    with replacing(path, durable=durable) as scratch:
-        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+    rest = memoryview(content.encode() if isinstance(content, str) else content)
+    with replacing(path, durable=durable) as scratch, scratch.open("wb", buffering=0) as file:
+        while rest:
+            rest = rest[file.write(rest) :]

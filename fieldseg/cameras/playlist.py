@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import count
 from pathlib import Path, PurePath
 from typing import NamedTuple
@@ -57,15 +57,17 @@ class Playlist:
             return
         if not folder.is_dir():
             raise InputError(f"{folder}: is a file; name a folder for the output")
-        inputs = {
-            os.path.realpath(file)
-            for item in self._items
-            if isinstance(item, ImageSource)
-            for file in item.files
-        }
+        real_folder = cache(os.path.realpath)
+
+        def real(path: Path) -> tuple[str, str]:
+            parent, name = os.path.split(os.path.realpath(path) if path.is_symlink() else path)
+            return real_folder(parent), name
+
+        sources = (item for item in self._items if isinstance(item, ImageSource))
+        inputs = {real(file) for source in sources for file in source.files}
         for name in self._names:
             for target in (folder / name, folder / name.with_suffix(".jpg")):
-                if os.path.realpath(target) in inputs:
+                if real(target) in inputs:
                     raise InputError(f"{folder}: holds the input {target}; write somewhere else")
 
     def __iter__(self) -> Iterator[Shot]:
@@ -115,12 +117,14 @@ def _unique_names(items: Sequence[ImageSource | _Clip]) -> list[PurePath]:
     """A picture's file, or a clip's folder. Case is ignored, as it is on a memory card."""
     ends = [".png" if isinstance(item, ImageSource) else "" for item in items]
     natural = [item.name.with_suffix(end) for item, end in zip(items, ends, strict=True)]
-    reserved = {str(path).casefold() for name in natural for path in (name, *name.parents)}
-    taken = {str(folder).casefold() for name in natural for folder in name.parents}
+    keys = [str(name).casefold() for name in natural]
+    folders = {key.rpartition("/")[0] for key in keys}
+    taken = {str(path) for folder in map(PurePath, folders) for path in (folder, *folder.parents)}
+    reserved = taken.union(keys)
     copies: dict[str, Iterator[int]] = {}
     names = []
-    for item, name, end in zip(items, natural, ends, strict=True):
-        if (key := str(name).casefold()) in taken:
+    for item, name, key, end in zip(items, natural, keys, ends, strict=True):
+        if key in taken:
             numbers = copies.setdefault(key, count(2))
             name = PurePath(f"{item.name}{end}")
             while str(name).casefold() in reserved:

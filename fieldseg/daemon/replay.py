@@ -69,7 +69,7 @@ def replay(
 
     def write_pictures(replayed: Replayed) -> None:
         shot, frame, mask = replayed
-        plants = replace(mask, fault=Fault.NONE).array
+        plants = (mask if mask.valid else replace(mask, fault=Fault.NONE)).array
         if outputs.masks:
             write_picture(outputs.masks / shot.name, plants)
         if outputs.overlays:

@@ -1,9 +1,11 @@
 """What a picture file says about itself, checked before any pixel is decoded."""
 
 import logging
+import stat
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 
@@ -22,6 +24,7 @@ ORIENTATION_TAG = 274
 GREY_MODES = frozenset({"1", "L", "LA", "I", "I;16", "I;16B", "F"})
 TIFF_STARTS = (b"II", b"MM")
 
+_SMALL_BYTES = 1 << 20
 _READERS: dict[bytes, type[ImageFile]] = {
     b"\xff\xd8": JpegImageFile,
     b"\x89P": PngImageFile,
@@ -51,12 +54,15 @@ def decoding(source: object) -> Iterator[None]:
 def opened(path: Path) -> Iterator[BinaryIO]:
     """A picture file, within `decoding`."""
     with decoding(path):
-        if path.stat().st_size > MAX_BYTES:
+        status = path.stat()
+        if status.st_size > MAX_BYTES:
             raise InputError(f"larger than the limit of {MAX_BYTES >> 30} GiB")
-        if not path.is_file():
+        if not stat.S_ISREG(status.st_mode):
             raise InputError("not a file")
-        with path.open("rb") as file:
-            yield file
+        # Each system call hands over the GIL, so a small file is read in one.
+        small = status.st_size <= _SMALL_BYTES
+        with path.open("rb", buffering=0 if small else -1) as file:
+            yield BytesIO(file.read(status.st_size)) if small else file
 
 
 def check_size(width: int, height: int) -> None:

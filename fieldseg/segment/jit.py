@@ -9,11 +9,21 @@ from pathlib import Path
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from platformdirs import user_cache_path
 
 Compiled = Callable[..., Any]
 
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class _QuickCache(FunctionCache):
+    """numba readies its whole compiler, SciPy and all, before it loads a finished kernel."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
 
 
 def kernel(function: Callable[..., Any]) -> Compiled:
@@ -22,7 +32,7 @@ def kernel(function: Callable[..., Any]) -> Compiled:
     usual = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = str(cache_folder(Path(inspect.getfile(function)).parent))
     try:
-        compiled.enable_caching()
+        compiled._cache = _QuickCache(function)
     except RuntimeError:
         pass  # nowhere to write, so it compiles at each start
     finally:
