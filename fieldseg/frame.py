@@ -24,6 +24,8 @@ class Gains(NamedTuple):
 
     def in_256ths(self) -> tuple[int, int, int]:
         """The gains as they are applied, so that every path gives the same bits."""
+        if self is NEUTRAL:
+            return 256, 256, 256
         if not all(0 < gain <= MAX_GAIN for gain in self):
             raise InputError(f"gains must be above 0 and at most {MAX_GAIN:g}, not {tuple(self)}")
         return round(self.red * 256), round(self.green * 256), round(self.blue * 256)

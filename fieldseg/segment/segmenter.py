@@ -72,12 +72,14 @@ class Segmenter:
         height, width = picture.pixels.shape[:2]
         out = np.empty((height, max(width, SPAN)), np.uint8)
         self._fill(picture, out)
-        return np.ascontiguousarray(out[:, :width]).view(bool)
+        return (out if width >= SPAN else out[:, :width].copy()).view(bool)
 
     def _fill(self, picture: Picture, out: np.ndarray) -> int:
         task = self._engine.prepare(picture)
         height, width = picture.pixels.shape[:2]
-        shares = max(min(self.threads, height, height * width // _PIXELS_PER_THREAD), 1)
+        shares = min(self.threads, height, height * width // _PIXELS_PER_THREAD)
+        if shares <= 1:
+            return task(0, height, out)
         own, *others = pairwise(height * share // shares for share in range(shares + 1))
         running = [self._helpers.submit(task, *rows, out) for rows in others]
         return task(*own, out) + sum(share.result() for share in running)
@@ -100,6 +102,6 @@ def _picture(pixels: np.ndarray, pixel_format: Layout, gains: Gains) -> Picture:
     pixels = np.asarray(pixels)
     if isinstance(pixel_format, str):
         find_format(pixel_format).check(pixels)
-        return Picture(pixels, pixel_format, Gains(*gains))
+        return Picture(pixels, pixel_format, gains if gains is NEUTRAL else Gains(*gains))
     Image(pixels, tuple(pixel_format)).require(())
     return Picture(pixels, tuple(pixel_format), NEUTRAL)

@@ -66,7 +66,7 @@ def _flat(pixels: np.ndarray) -> np.ndarray:
         size = (len(pixels) - 1) * pixels.strides[0] // pixels.itemsize + pixels[0].size
         return np.lib.stride_tricks.as_strided(pixels, (size,), (pixels.itemsize,), writeable=False)
     flat = pixels.reshape(-1)
-    flat.flags.writeable = False
+    flat.setflags(write=False)
     return flat
 
 

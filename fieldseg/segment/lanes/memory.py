@@ -9,6 +9,8 @@ from numba.extending import intrinsic
 
 from fieldseg.segment.lanes.base import BLOCK, BYTES, I32, Lanes, repeat, shuffle
 
+_I64 = ir.IntType(64)
+
 
 def _pointer(context: Any, builder: Any, kind: Any, place: Any, target: Any) -> Any:
     array, index = place
@@ -122,13 +124,16 @@ def store_keys(_: Any, array: Any, index: Any, low: Any, middle: Any, high: Any)
 
 @intrinsic
 def gather(_: Any, table: Any, keys: Any, index: Any) -> Any:
-    """The bytes of `table` at a block of keys from `keys[index]` on."""
+    """The bytes of `table` at a block of keys from `keys[index]` on, which must be 8-aligned."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        first = _pointer(context, builder, keys, args[1:], I32)
+        first = _pointer(context, builder, keys, args[1:], _I64)
         found = BYTES.llvm(ir.Undefined)
         for lane in range(BLOCK):
-            key = builder.zext(builder.load(builder.gep(first, [I32(lane)])), ir.IntType(64))
+            if lane % 2 == 0:
+                # Loads are the limit, so one brings two keys. LLVM would split a plain one again.
+                pair = builder.load_atomic(builder.gep(first, [I32(lane // 2)]), "unordered", 8)
+            key = builder.lshr(pair, _I64(32)) if lane % 2 else builder.and_(pair, _I64(2**32 - 1))
             byte = builder.load(_pointer(context, builder, table, (args[0], key), ir.IntType(8)))
             found = builder.insert_element(found, byte, I32(lane))
         return found
@@ -156,6 +161,6 @@ def above_bits(_: Any, array: Any, index: Any, threshold: Any) -> Any:
         floats = ir.VectorType(ir.FloatType(), 64)
         values = builder.load(_pointer(context, builder, array, args[:2], floats), align=1)
         above = builder.fcmp_ordered(">", values, repeat(builder, args[2], floats))
-        return builder.bitcast(above, ir.IntType(64))
+        return builder.bitcast(above, _I64)
 
     return types.uint64(array, types.intp, types.float32), emit
