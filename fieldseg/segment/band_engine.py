@@ -1,4 +1,4 @@
-"""The engine for the second paper's models: features by OpenCV, then a compiled classifier."""
+"""The engine for the second paper's models: features, then a compiled classifier."""
 
 from collections.abc import Callable
 from functools import partial
@@ -10,6 +10,7 @@ from fieldseg.segment.bands import MEDIAN_SIZE, band_features
 from fieldseg.segment.engine import Picture, RowTask, write_rows
 from fieldseg.segment.forest import Forest
 from fieldseg.segment.forest_kernel import CompiledForest
+from fieldseg.segment.grey_median import grey_median
 from fieldseg.segment.svm import GaussianSvm, LinearSvm
 from fieldseg.segment.svm_kernel import CompiledGaussianSvm
 from fieldseg.segment.vote import median_filter
@@ -41,7 +42,7 @@ class BandEngine:
         voters, wanted = _with_margin(rows, self._median // 2)
         neighbours, inner = _with_margin(voters, MEDIAN_SIZE // 2)
         part = image._replace(pixels=image.pixels[neighbours])
-        planes = band_features(part, self._classifier.features)[:, inner]
+        planes = band_features(part, self._classifier.features, grey_median)[:, inner]
         plant = self._classify(planes.reshape(len(planes), -1))
         return median_filter(plant.reshape(planes.shape[1:]), self._median)[wanted]
 

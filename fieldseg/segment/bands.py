@@ -4,7 +4,7 @@ A feature's name is a band (`nir`), a colour feature (`hsv_h`), `ndvi`, a ratio 
 (`nir/red`), or the median of a band or channel over 15×15 pixels (`hsv_h@15`).
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 from typing import Annotated, Self
 
@@ -63,7 +63,11 @@ def all_features(bands: Sequence[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
-def band_features(image: Image, names: Sequence[str]) -> np.ndarray:
+def band_features(
+    image: Image,
+    names: Sequence[str],
+    median: Callable[[np.ndarray, int], np.ndarray] = cv2.medianBlur,
+) -> np.ndarray:
     """Shape (features, H, W), float32. Bands are on the scale of 0 to 255, whatever their type."""
     plain = {name.removesuffix(_MEDIAN) for name in names}
     coloured = sorted(plain.intersection(COLOUR_FEATURES).difference(image.bands, RGB))
@@ -75,7 +79,7 @@ def band_features(image: Image, names: Sequence[str]) -> np.ndarray:
             return ready[name]
         if name.endswith(_MEDIAN):
             levels = cv2.convertScaleAbs(np.maximum(plane(name.removesuffix(_MEDIAN)), 0))
-            return cv2.medianBlur(levels, MEDIAN_SIZE)
+            return median(levels, MEDIAN_SIZE)
         if name == "ndvi" and name not in image.bands:
             nir, red = plane("nir"), plane("red")
             return (nir - red) / np.maximum(nir + red, 1)

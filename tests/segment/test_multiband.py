@@ -11,6 +11,7 @@ from fieldseg.errors import InputError
 from fieldseg.frame import RGB, Frame, Image
 from fieldseg.segment import band_engine, reference
 from fieldseg.segment.bands import HSV_FEATURES, all_features, band_features
+from fieldseg.segment.grey_median import grey_median
 from fieldseg.segment.model import Model, parse_model
 from fieldseg.simulation.field import Field
 from fieldseg.simulation.painter import BANDS
@@ -86,6 +87,15 @@ def test_features_are_what_their_names_say():
     hsv = cv2.cvtColor(rgb, cv2.COLOR_RGB2HSV)
     expected = np.dstack([hsv, cv2.medianBlur(hsv, 15)])
     assert np.array_equal(np.dstack(band_features(Image(rgb), HSV_FEATURES)), expected)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_the_grey_median_is_opencvs(seed):
+    rng = np.random.default_rng(seed)
+    shape, size = rng.integers(1, rng.choice([4, 90]), 2), int(rng.choice([3, 9, 15, 15]))
+    spread = rng.choice([0, 3, 60, 1000])
+    levels = rng.normal(rng.choice([0, 31.5, 128, 255]), spread, shape).clip(0, 255).astype("u1")
+    assert np.array_equal(grey_median(levels, size), cv2.medianBlur(levels, size))
 
 
 def test_a_damaged_forest_is_refused_or_stays_in_bounds():
