@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 
 from fieldseg.segment.jit import inlined, kernel
+from fieldseg.segment.lanes import BLOCK, add_up, load, load_widened, multiply_pairs
 from fieldseg.wire import Mask
 
 BANDS, COLUMNS = 48, 160
@@ -23,6 +24,7 @@ FULL = 240
 """A cell that is all plant."""
 
 _LINES_PER_BAND = 5
+_LANE_NUMBERS = np.arange(BLOCK // 2, dtype=np.int16)
 _WIDEST_TOOTH = 0.25
 _FARTHEST = 0.2  # beyond this scale a bend grows no faster, or it would be endless at the horizon
 
@@ -50,10 +52,17 @@ class Comb(NamedTuple):
     def from_tooth(self, tooth: float) -> "Comb":
         """The same comb, counted from another tooth."""
         shift = tooth * self.spacing
-        return self._replace(centre=self.centre + shift, lean=self.lean - shift * self.taper)
+        return Comb(self.centre + shift, self.lean - shift * self.taper, *self[2:])
 
     def centred(self) -> "Comb":
         return self.from_tooth(round(-self.centre / self.spacing))
+
+
+class Known(NamedTuple):
+    """What a calibration and the user tell about the comb."""
+
+    taper: float | None = None
+    spacing: float | None = None
 
 
 class Prior(NamedTuple):
@@ -81,6 +90,14 @@ def cover_map(mask: Mask) -> np.ndarray:
     return cv2.resize(sums, (COLUMNS, BANDS), interpolation=cv2.INTER_AREA)
 
 
+class _Target(NamedTuple):
+    cover: np.ndarray
+    mean: np.ndarray
+    weights: np.ndarray
+    energy: float
+    prior: np.ndarray
+
+
 class Fitter:
     """Moves combs to where they correlate best with one cover map."""
 
@@ -92,70 +109,76 @@ class Fitter:
         self._energy = float(self.weights @ np.square(self.contrast).sum(axis=1))
         self.cover, self._mean = cover, mean
 
+    def scores(self, combs: np.ndarray, prior: Prior) -> np.ndarray:
+        """How well each row of `combs` fits as it stands."""
+        scores = np.empty(len(combs))
+        _score_all(self._target(prior), combs, scores)
+        return scores
+
     def fit(self, start: Comb, prior: Prior, rounds: int, stride: float = 1.0) -> Fit:
-        """With no `rounds` it only scores. The first steps are `stride` times the usual."""
+        """The first steps are `stride` times the usual."""
         step = stride * min(start.reach, start.spacing / 4) / 2
         steps = [step, 3 * step, 6 * step, step * min(2 * start.spacing, 1), 8 * step, step]
-        numbers = np.array([start, steps, *prior])
-        score = _climb(self.cover, self._mean, self.weights, self._energy, numbers, rounds)
-        return Fit(score, Comb(*numbers[0].tolist()))
+        comb = np.array(start, float)
+        score = _climb(self._target(prior), comb, np.array(steps), rounds)
+        return Fit(score, Comb(*comb.tolist()))
+
+    def _target(self, prior: Prior) -> _Target:
+        return _Target(self.cover, self._mean, self.weights, self._energy, np.array(prior, float))
 
 
 @inlined
-def _score(
-    cover: np.ndarray, mean: np.ndarray, weights: np.ndarray, energy: float, numbers: np.ndarray
-) -> float:
+def _score(target: _Target, comb: np.ndarray) -> float:
     """The correlation of triangular teeth with the cover, less the prior's cost."""
-    centre, lean, bend = numbers[0, 0], numbers[0, 1], numbers[0, 2]
-    spacing, taper, reach = numbers[0, 3], numbers[0, 4], numbers[0, 5]
+    centre, lean, bend, spacing, taper, reach = comb[0], comb[1], comb[2], comb[3], comb[4], comb[5]
     fits = 1 / COLUMNS <= reach <= min(0.6 * spacing, _WIDEST_TOOTH)
     if not (fits and 1.2 * FINEST_SPACING < spacing < 4 and TAPERS[0] < taper < TAPERS[1]):
         return -np.inf
-    i16, i32 = np.int16, np.int32
-    height = i16(reach / spacing * 2048)
+    height, lanes = np.int16(reach / spacing * 2048), load(_LANE_NUMBERS, 0)
     match = norm = 0.0
     for band in range(BANDS):
         t = BAND_T[band]
         scale = 1 - taper * t
         if spacing * scale < FINEST_SPACING:
             continue
-        # A spacing is 2¹⁶, so integer overflow finds the nearest tooth, and the loop vectorises.
+        # A spacing is 2¹⁶, so integer overflow finds the nearest tooth.
         x = centre + lean * t + bend * t * t / max(scale, _FARTHEST)
-        start = np.int64((COLUMN_X[0] - x) / (spacing * scale) * 2.0**16)
-        step = np.int64(2.0**16 / (COLUMNS * spacing * scale) + 0.5)
-        total = squares = product = i32(0)
-        for column in range(COLUMNS):
-            distance = abs(i16(i16(start + column * step) >> 5))
-            tooth = max(i16(height - distance), i16(0))
-            total = i32(total + tooth)
-            squares = i32(squares + tooth * tooth)
-            product = i32(product + tooth * cover[band, column])
-        match += weights[band] * (product - total * mean[band])
-        norm += weights[band] * (squares - total * total / COLUMNS)
+        turn = 2.0**16 / (spacing * scale)
+        start, step = np.int64((COLUMN_X[0] - x) * turn), np.int64(turn * (1 / COLUMNS) + 0.5)
+        phase, teeth = lanes * step + start, lanes & 0
+        squares = products = multiply_pairs(teeth, teeth)
+        for column in range(0, COLUMNS, BLOCK // 2):
+            away = phase >> 5
+            tooth = max(min(away, away * -1) + height, 0)
+            plants = load_widened(target.cover, band * COLUMNS + column)
+            teeth, squares = teeth + tooth, squares + multiply_pairs(tooth, tooth)
+            products = products + multiply_pairs(tooth, plants)
+            phase = phase + step * (BLOCK // 2)
+        total = add_up(multiply_pairs(teeth, (lanes & 0) + 1))
+        match += target.weights[band] * (add_up(products) - total * target.mean[band])
+        norm += target.weights[band] * (add_up(squares) - total * total * (1 / COLUMNS))
     cost = 0.0
-    for k in range(numbers.shape[1]):
-        cost += numbers[3, k] * (numbers[0, k] - numbers[2, k]) ** 2
-    return match / np.sqrt(norm * energy + 1) - cost
+    for k in range(len(comb)):
+        cost += target.prior[1, k] * (comb[k] - target.prior[0, k]) ** 2
+    return match / np.sqrt(norm * target.energy + 1) - cost
 
 
 @kernel
-def _climb(
-    cover: np.ndarray,
-    mean: np.ndarray,
-    weights: np.ndarray,
-    energy: float,
-    numbers: np.ndarray,
-    rounds: int,
-) -> float:
-    """A compass search. `numbers` holds the comb, which it moves, its steps and the prior."""
-    comb, steps = numbers[0], numbers[1]
-    best = _score(cover, mean, weights, energy, numbers)
+def _score_all(target: _Target, combs: np.ndarray, scores: np.ndarray) -> None:
+    for k in range(len(combs)):
+        scores[k] = _score(target, combs[k])
+
+
+@kernel
+def _climb(target: _Target, comb: np.ndarray, steps: np.ndarray, rounds: int) -> float:
+    """A compass search, which moves `comb`."""
+    best = _score(target, comb)
     for trial in range(rounds * len(comb)):
         k = trial % len(comb)
         kept = comb[k]
         for _ in range(2):
             comb[k] = kept + steps[k]
-            score = _score(cover, mean, weights, energy, numbers)
+            score = _score(target, comb)
             if score > best:
                 best = score
                 steps[k] *= 1.2

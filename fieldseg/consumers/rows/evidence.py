@@ -71,15 +71,19 @@ class Evidence:
         return lines
 
 
+@kernel
 def _agreement(tiles: np.ndarray) -> float:
     """How consistently each stretch of each tooth matches, as a t statistic.
 
     A few large weeds can correlate well with a comb, but leave most stretches empty.
     """
-    n, s, p, ss, pp, sp = tiles[tiles[..., 0] > 0].T
-    match = (sp - s * p / n) / np.sqrt((ss - s * s / n + 0.5) * (pp - p * p / n + 0.5))
-    total = float(match.sum())
-    return total / math.sqrt(match @ match - total**2 / len(match) + 0.3)
+    count = total = squares = 0.0
+    for tile in tiles.reshape(-1, 6):
+        n, s, p, ss, pp, sp = tile
+        if n > 0:
+            match = (sp - s * p / n) / math.sqrt((ss - s * s / n + 0.5) * (pp - p * p / n + 0.5))
+            count, total, squares = count + 1, total + match, squares + match * match
+    return total / math.sqrt(squares - total**2 / count + 0.3)
 
 
 @kernel

@@ -6,10 +6,19 @@ from dataclasses import replace
 import numpy as np
 
 from fieldseg.consumers.calibration import Calibration
-from fieldseg.consumers.rows.comb import BAND_T, BANDS, COLUMNS, Comb, Fitter, Prior, cover_map
+from fieldseg.consumers.rows.comb import (
+    BAND_T,
+    BANDS,
+    COLUMNS,
+    Comb,
+    Fitter,
+    Known,
+    Prior,
+    cover_map,
+)
 from fieldseg.consumers.rows.evidence import Evidence
 from fieldseg.consumers.rows.message import Rows
-from fieldseg.consumers.rows.search import Known, prior, search
+from fieldseg.consumers.rows.search import prior, search
 from fieldseg.consumers.rows.view import View
 from fieldseg.errors import InputError
 from fieldseg.wire import Mask

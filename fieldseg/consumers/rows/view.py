@@ -7,10 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from fieldseg.consumers.calibration import Calibration
-from fieldseg.consumers.rows.comb import FINEST_SPACING, PIVOT, TAPERS, Comb
+from fieldseg.consumers.rows.comb import FINEST_SPACING, PIVOT, TAPERS, Comb, Known
 from fieldseg.consumers.rows.evidence import Lines
 from fieldseg.consumers.rows.message import Polyline, Rows
-from fieldseg.consumers.rows.search import Known
 from fieldseg.errors import InputError
 
 _ALONG = np.linspace(1, 0, 13)

@@ -7,9 +7,11 @@ vectors, so the same kernels compile for AVX2, SSE2 and NEON. Nothing here check
 
 from fieldseg.segment.lanes.arithmetic import (
     add_saturating,
+    add_up,
     average,
     float_bits,
     multiply_high,
+    multiply_pairs,
     quotient,
     subtract_saturating,
 )

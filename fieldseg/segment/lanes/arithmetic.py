@@ -10,7 +10,7 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin
 
-from fieldseg.segment.lanes.base import BLOCK, Lanes, repeat
+from fieldseg.segment.lanes.base import BLOCK, Lanes, repeat, shuffle
 
 _FLOATS = ir.VectorType(ir.FloatType(), BLOCK // 4)
 
@@ -73,9 +73,9 @@ def _saturating(name: str) -> Callable[[Any, Any, Any, bool], Any]:
     return emit
 
 
-def _call(builder: Any, symbol: str, left: Any, right: Any) -> Any:
-    kind = ir.FunctionType(left.type, [left.type, left.type])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), [left, right])
+def _call(builder: Any, symbol: str, *args: Any, result: Any = None) -> Any:
+    kind = ir.FunctionType(result or args[0].type, [value.type for value in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), args)
 
 
 def add_saturating(left: Any, right: Any) -> Any:
@@ -121,6 +121,26 @@ _AVX2 = {
 
 for _function, _emit in _OPERATIONS.items():
     _lanewise(_function, _emit)
+
+
+@intrinsic
+def multiply_pairs(_: Any, left: Any, right: Any) -> Any:
+    """The products of int16 lanes, added two by two into int32 lanes."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        products = builder.mul(*(_widen(builder, value, True) for value in args))
+        halves = (shuffle(builder, products, products, range(n, left.count, 2)) for n in (0, 1))
+        return builder.add(*halves)
+
+    return Lanes(types.int32)(left, left), emit
+
+
+@intrinsic
+def add_up(_: Any, lanes: Any) -> Any:
+    """The sum of all lanes, in their own width."""
+    element = lanes.llvm.element
+    symbol = f"llvm.vector.reduce.add.v{lanes.count}{element}"
+    return lanes.dtype(lanes), lambda _, ops, __, args: _call(ops, symbol, *args, result=element)
 
 
 @intrinsic
