@@ -4,7 +4,6 @@ The method is Perreault and Hébert's. Up to 15×15, every count fits a byte, so
 fit one integer and the 32 levels of a bin one vector. Both kinds are kept as cumulative counts.
 """
 
-import cv2
 import numpy as np
 
 from fieldseg.segment.jit import inlined, kernel
@@ -17,7 +16,7 @@ _STEPS = np.triu(np.ones((BLOCK, BLOCK), np.uint8))
 
 def grey_median(levels: np.ndarray, size: int) -> np.ndarray:
     """As `cv2.medianBlur`, for an odd `size` up to 15."""
-    padded = cv2.copyMakeBorder(levels, *[size // 2] * 4, cv2.BORDER_REPLICATE)
+    padded = np.pad(levels, size // 2, "edge")
     # The histograms start as those of black rows, which the first rows then push out.
     black = np.zeros(padded.shape[1], np.uint8)
     coarse = np.full(len(black), size * _EACH_BIN)
