@@ -26,7 +26,7 @@ def run(
     from fieldseg.cli.terminal import log, start_logging, status_line, stop_on_signals
 
     stop = stop_on_signals()
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)  # there is no model to reload yet
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])  # until the daemon can reload
     start_logging()
 
     from functools import partial

@@ -73,6 +73,7 @@ class Daemon(ExitStack):
         reporter = Reporter(pipeline, self.status, tell, self._previews)
         pipeline.acquisition.start()
         notifier.ready()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGHUP])
         try:
             while not finished():
                 pipeline.step()

@@ -10,9 +10,10 @@ import pytest
 from fieldseg import Subscriber
 from fieldseg.config import load_config
 from fieldseg.daemon.service import Daemon
-from tests.daemon.harness import daemon
+from fieldseg.segment.model import load_model
+from tests.daemon.harness import SMALL, daemon
 from tests.segment.trees import red_from_blue
-from tests.support import eventually, free_endpoint
+from tests.support import eventually, free_endpoint, running
 
 
 @pytest.fixture
@@ -60,6 +61,19 @@ def test_ready_watchdog_reload_and_stop(systemd, tmp_path):
         process.terminate()
         until(systemd, "STOPPING=1")
         assert process.wait(30) == 0
+
+
+def test_a_reload_asked_for_during_the_start_is_not_lost(tmp_path):
+    endpoint, config = free_endpoint(), tmp_path / "config.toml"
+    os.mkfifo(config)  # it holds the daemon in its start
+    options = "--config", config, "--endpoint", endpoint
+    with running("run", *options) as process, Subscriber(endpoint) as masks:
+        with config.open("w") as first:
+            process.send_signal(signal.SIGHUP)
+            (tmp_path / "new").write_text(f'model = "exg"\n{SMALL}')
+            (tmp_path / "new").replace(config)
+            first.write(SMALL)
+        eventually(lambda: masks.receive(60).model_hash == load_model("exg").hash)
 
 
 def test_a_stalled_loop_starves_the_watchdog(systemd):
