@@ -13,7 +13,7 @@ static void *camera_port, *stream, *frame_event;
 int32_t IFGetNumDevices(void *interface, uint32_t *count) {
     int32_t status = REAL(IFGetNumDevices)(interface, count);
     if (absent()) *count = 0;
-    return status;
+    return rig->fault == CANNOT_SEARCH ? IO_ERROR : status;
 }
 
 int32_t IFOpenDevice(void *interface, char *id, int32_t flags, void **device) {

@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HEALTHY, UNPLUGGED, SILENT, INCOMPLETE, VANISHED };
+enum { HEALTHY, UNPLUGGED, SILENT, INCOMPLETE, VANISHED, CANNOT_SEARCH };
 
 struct rig {
     int64_t fault, format, width, height, padding, size, first_number, open_devices;

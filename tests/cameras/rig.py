@@ -32,7 +32,7 @@ SCENE = np.tile(COLOURS.repeat(16, axis=0), (24, 1, 1))
 
 
 class Fault(IntEnum):
-    HEALTHY, UNPLUGGED, SILENT, INCOMPLETE, VANISHED = range(5)
+    HEALTHY, UNPLUGGED, SILENT, INCOMPLETE, VANISHED, CANNOT_SEARCH = range(6)
 
 
 class Control(ctypes.Structure):

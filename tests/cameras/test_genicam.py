@@ -201,3 +201,10 @@ def test_producers_come_from_the_environment(monkeypatch, tmp_path):
     monkeypatch.delenv("GENICAM_GENTL64_PATH")
     with pytest.raises(InputError, match="install the camera maker's SDK"):
         list_cameras(CameraSettings())
+
+
+def test_a_producer_that_fails_to_search_is_not_taken_for_no_camera():
+    rig = fresh_rig()
+    rig.control.fault = Fault.CANNOT_SEARCH
+    with pytest.raises(CameraError, match="a GenTL producer failed while looking for cameras"):
+        list_cameras(CameraSettings(producers=[rig.producer]))

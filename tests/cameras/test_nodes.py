@@ -26,7 +26,7 @@ def choice(name, entries, value):
     return f'<Enumeration Name="{name}">{listed}<Value>{value}</Value></Enumeration>'
 
 
-def camera(formats=("Mono8", "RGB8Packed", "BayerGB12", "BayerGB8"), suffix=""):
+def camera(formats=("Mono8", "RGB8Packed", "BayerGB12", "BayerGB8"), suffix="", rate=None):
     """It is in its first format, on automatic, with a region at the right edge."""
     codes = {name: dict_by_names[name.replace("RGB8Packed", "RGB8")] for name in formats}
     automatic = {"Off": 0, "Continuous": 1}
@@ -41,7 +41,7 @@ def camera(formats=("Mono8", "RGB8Packed", "BayerGB12", "BayerGB8"), suffix=""):
         *(choice(f"{name}Auto", automatic, 1) for name in ("Exposure", "Gain", "BalanceWhite")),
         number("Float", f"ExposureTime{suffix}", 5000, locked_by="ExposureAuto"),
         number("Float", f"Gain{suffix}", 0, locked_by="GainAuto"),
-        number("Float", f"AcquisitionFrameRate{suffix}", 30),
+        rate or number("Float", f"AcquisitionFrameRate{suffix}", 30),
         choice("TriggerMode", {"Off": 0, "On": 1}, 0),
         choice("TriggerSource", {"Software": 0, "Line1": 1}, 0),
         choice("BalanceRatioSelector", {"Red": 0, "Blue": 1}, 0),
@@ -78,6 +78,22 @@ def test_every_setting_takes_under_new_and_old_names(suffix):
         "white_balance": [1.5, 1, 2.25],
     }
     assert configured(camera(suffix=suffix), **wanted) == wanted
+
+
+@pytest.mark.parametrize("switch", ["AcquisitionFrameRateEnable", "AcquisitionFrameRateEnabled"])
+def test_the_frame_rate_is_unlocked_first_and_the_resulting_one_reported(switch):
+    parts = (
+        number("Boolean", switch, 0),
+        choice("AcquisitionFrameRateAuto", {"Off": 0, "Continuous": 1}, 1),
+        f'<IntSwissKnife Name="Locked"><pVariable Name="ON">{switch}</pVariable>'
+        '<pVariable Name="AUTO">AcquisitionFrameRateAuto</pVariable>'
+        "<Formula>1 - ON + AUTO</Formula></IntSwissKnife>",
+        number("Float", "AcquisitionFrameRate", 30, locked_by="Locked"),
+        number("Float", "AcquisitionResultingFrameRate", 88),
+    )
+    nodes = camera(rate="".join(parts))
+    assert configured(nodes, fps=100)["fps"] == 88
+    assert nodes.read("AcquisitionFrameRate") == 100
 
 
 def test_what_is_left_out_stays():
