@@ -133,8 +133,10 @@ class Image(NamedTuple):
         return self.rgb() if set(RGB) <= set(self.bands) else self._to_bytes((self.bands * 3)[:3])
 
     def _to_bytes(self, bands: tuple[str, ...]) -> np.ndarray:
-        levels = np.dstack([self.levels(band) for band in bands])
-        return levels if levels.dtype == np.uint8 else levels.round().clip(0, 255).astype(np.uint8)
+        planes = (self.levels(band) for band in bands)
+        if self.pixels.dtype != np.uint8:
+            planes = (plane.round().clip(0, 255).astype(np.uint8) for plane in planes)
+        return np.dstack(list(planes))
 
 
 @dataclass(frozen=True, slots=True)

@@ -69,7 +69,7 @@ def _full_scale(dtype: np.dtype) -> int:
 def widen(pixels: np.ndarray, bits: int) -> np.ndarray:
     """Values of so many bits, on the 16-bit scale."""
     scaled = pixels * np.float32(65535 / (2**bits - 1))
-    return scaled.round().clip(0, 65535).astype(np.uint16)
+    return scaled.round(out=scaled).clip(0, 65535, out=scaled).astype(np.uint16)
 
 
 def fill_scale(image: Image) -> Image:

@@ -1,5 +1,6 @@
 """TIFF files, which may hold any number of named bands as pages or channels."""
 
+import math
 import re
 from itertools import islice
 from typing import Any, BinaryIO
@@ -48,9 +49,12 @@ def decode_tiff(file: BinaryIO) -> Image:
 def _check(page: Any, file_size: int) -> None:
     check_size(page.imagewidth, page.imagelength)
     check_size(page.tilewidth, page.tilelength)
-    ends = map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))
-    if max(ends) > file_size or not page.size:
+    parts = list(zip(page.dataoffsets, page.databytecounts, strict=True))
+    if max(map(sum, parts)) > file_size or not page.size:
         raise InputError("the file is cut short")
+    # tifffile would paint them black. Only a sparse file's gaps, which have no place, mean that.
+    if len(parts) < math.prod(page.chunked) or any(place and not size for place, size in parts):
+        raise InputError("the file is damaged: parts of the picture are missing")
     if page.imagedepth != 1 or (page.dtype.kind != "f" and page.dtype not in ("u1", "u2", "?")):
         raise InputError(f"{page.dtype} {page.shape} is not a flat 8-bit, 16-bit or float picture")
 

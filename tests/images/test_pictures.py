@@ -103,6 +103,24 @@ def test_mangled_files_never_crash(tmp_path, capfd, suffix):
     assert capfd.readouterr().err == ""
 
 
+@pytest.mark.parametrize("tags", [{"StripByteCounts": (0, 0)}, {"ImageLength": 4_000_000}])
+def test_a_tiff_with_strips_missing_is_not_passed_off_as_black(tmp_path, tags):
+    tifffile.imwrite(tmp_path / "a.tif", RGB[:8, :8], rowsperstrip=4, metadata=None)
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
+        for name, value in tags.items():
+            tiff.pages.first.tags[name].overwrite(value)
+    with pytest.raises(InputError, match=r"a\.tif: .*parts of the picture are missing"):
+        read_rgb(tmp_path / "a.tif")
+
+
+def test_a_sparse_tiff_is_black_where_it_has_no_tiles(tmp_path):
+    tiles = iter([RGB[:16, :16], None])
+    tifffile.imwrite(tmp_path / "a.tif", tiles, shape=(16, 32, 3), dtype="u1", tile=(16, 16))
+    assert np.array_equal(
+        read_rgb(tmp_path / "a.tif"), np.hstack([RGB[:16, :16], 0 * RGB[:16, :16]])
+    )
+
+
 NAMES = ["Red", "Red edge", "850 nm"]
 
 
