@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 
 from fieldseg.errors import InputError
 
@@ -21,6 +21,10 @@ class Document(BaseModel):
     """Base of everything read from a user's file: immutable, and a misspelt key is an error."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+Coefficient = Annotated[float, Field(ge=-1e15, le=1e15)]
+"""A number that arithmetic cannot overflow on. An overflow would look like "no plants"."""
 
 
 def anchor(path: Path, info: ValidationInfo) -> Path:

@@ -1,22 +1,25 @@
 """Support vector machines, as stored in a model file."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import Field, model_validator
 
+from fieldseg.files import Coefficient
 from fieldseg.segment.bands import BandClassifier
 
 MAX_VECTORS = 50_000
 _PAIRS_AT_A_TIME = 1 << 20
+
+_Positive = Annotated[Coefficient, Field(ge=1e-15)]
 
 
 class LinearSvm(BandClassifier):
     """Plant where features · weights + bias is positive."""
 
     kind: Literal["svm-linear"] = "svm-linear"
-    weights: tuple[float, ...]
-    bias: float
+    weights: tuple[Coefficient, ...]
+    bias: Coefficient
 
     @model_validator(mode="after")
     def _one_weight_per_feature(self) -> Self:
@@ -39,14 +42,14 @@ class GaussianSvm(BandClassifier):
     """With z = (features − mean) / scale: plant if Σ weight·exp(−γ‖z − vector‖²) + bias > 0."""
 
     kind: Literal["svm-rbf"] = "svm-rbf"
-    mean: tuple[float, ...]
-    scale: tuple[PositiveFloat, ...]
-    gamma: PositiveFloat
-    vectors: tuple[tuple[float, ...], ...] = Field(
+    mean: tuple[Coefficient, ...]
+    scale: tuple[_Positive, ...]
+    gamma: _Positive
+    vectors: tuple[tuple[Coefficient, ...], ...] = Field(
         min_length=1, max_length=MAX_VECTORS, fail_fast=True
     )
-    weights: tuple[float, ...]
-    bias: float
+    weights: tuple[Coefficient, ...]
+    bias: Coefficient
 
     @model_validator(mode="after")
     def _sizes_agree(self) -> Self:

@@ -111,6 +111,7 @@ def test_a_photo_without_the_target_keeps_the_old_calibration(tmp_path):
         ({"homography": [[0, 0, 0]] * 3}, "flattens"),
         ({"homography": [[1, 0, 0], [0, 1, 0], [0, 0, -1]]}, "horizon"),
         ({"widht": 3}, "unknown key"),
+        ({"homography": [[1e308, 0, 0], [0, -1e308, 0], [0, 0, 1]]}, "less than or equal"),
     ],
 )
 def test_a_bad_file_is_named_with_its_fault(tmp_path, change, cause):

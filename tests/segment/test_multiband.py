@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 from functools import cache
@@ -96,6 +97,14 @@ def test_the_grey_median_is_opencvs(seed):
     spread = rng.choice([0, 3, 60, 1000])
     levels = rng.normal(rng.choice([0, 31.5, 128, 255]), spread, shape).clip(0, 255).astype("u1")
     assert np.array_equal(grey_median(levels, size), cv2.medianBlur(levels, size))
+
+
+@pytest.mark.parametrize(("key", "value"), [("gamma", 1e308), ("scale", [1e-320] * 6)])
+def test_an_svm_that_would_overflow_is_refused(key, value):
+    document = fitted("svm-rbf", RGB)[1].model_dump()
+    document["classifier"][key] = value
+    with pytest.raises(InputError, match=f"m: .*{key}.* than or equal"):
+        parse_model(json.dumps(document), "m")
 
 
 def test_a_damaged_forest_is_refused_or_stays_in_bounds():

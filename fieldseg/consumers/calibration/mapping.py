@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from fieldseg.errors import InputError
-from fieldseg.files import Document, read_text, validating, write_atomically
+from fieldseg.files import Coefficient, Document, read_text, validating, write_atomically
 
 _MAX_BYTES = 1 << 20
-_Line = tuple[float, float, float]
+_Line = tuple[Coefficient, Coefficient, Coefficient]
 
 
 class Calibration(Document):
@@ -50,6 +50,7 @@ class Calibration(Document):
             )
 
     @model_validator(mode="after")
+    @np.errstate(all="ignore")
     def _shows_ground(self) -> Self:
         if not np.linalg.det(self.homography) < 0:  # lines count down and y counts up
             raise ValueError("the homography flattens or mirrors the picture")
