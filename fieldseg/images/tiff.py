@@ -53,7 +53,8 @@ def _check(page: Any, file_size: int) -> None:
     if max(map(sum, parts)) > file_size or not page.size:
         raise InputError("the file is cut short")
     # tifffile would paint them black. Only a sparse file's gaps, which have no place, mean that.
-    if len(parts) < math.prod(page.chunked) or any(place and not size for place, size in parts):
+    lost = len(parts) < math.prod(page.chunked) or any(place and not size for place, size in parts)
+    if lost or not any(page.databytecounts):
         raise InputError("the file is damaged: parts of the picture are missing")
     if page.imagedepth != 1 or (page.dtype.kind != "f" and page.dtype not in ("u1", "u2", "?")):
         raise InputError(f"{page.dtype} {page.shape} is not a flat 8-bit, 16-bit or float picture")

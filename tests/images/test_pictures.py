@@ -103,7 +103,14 @@ def test_mangled_files_never_crash(tmp_path, capfd, suffix):
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("tags", [{"StripByteCounts": (0, 0)}, {"ImageLength": 4_000_000}])
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"StripByteCounts": (96, 0)},
+        {"StripByteCounts": (0, 0), "StripOffsets": (0, 0)},
+        {"ImageLength": 4_000_000},
+    ],
+)
 def test_a_tiff_with_strips_missing_is_not_passed_off_as_black(tmp_path, tags):
     tifffile.imwrite(tmp_path / "a.tif", RGB[:8, :8], rowsperstrip=4, metadata=None)
     with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as tiff:
