@@ -186,3 +186,12 @@ def test_a_cached_table_is_used_and_a_damaged_one_is_not(tmp_path, monkeypatch):
     path.write_bytes(content)
     assert np.array_equal(bake(TREES["veg"]).bits, fresh.bits)
     assert path.stat().st_ino != written
+
+
+def test_a_warm_start_loads_the_kernels_without_readying_the_compiler():
+    script = (
+        "import fieldseg, sys; fieldseg.Segmenter('exg'); fieldseg.Segmenter('context');"
+        "print('numba.np.arraymath' in sys.modules)"
+    )
+    starts = [subprocess.check_output([sys.executable, "-c", script], text=True) for _ in range(2)]
+    assert starts[1] == "False\n"
