@@ -3,10 +3,10 @@
 import os
 import random
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, ValidationInfo
 
@@ -90,10 +90,22 @@ def validating(source: object) -> Iterator[None]:
         found = error.errors(include_url=False, include_input=False)
         # A misspelt key is also a missing one, and the misspelling is the news.
         first = min(found, key=lambda problem: problem["type"] != "extra_forbidden")
-        cause = "unknown key" if first["type"] == "extra_forbidden" else first["msg"]
-        key = ".".join(map(str, first["loc"]))
-        parts = (str(source), key, cause.removeprefix("Value error, "))
+        parts = (str(source), ".".join(map(str, first["loc"])), _cause(first))
         raise InputError(": ".join(filter(None, parts))) from None
+
+
+def _cause(problem: Mapping[str, Any]) -> str:
+    """pydantic's words, unless they are about Python."""
+    match problem["type"]:
+        case "extra_forbidden":
+            return "unknown key"
+        case "too_long":
+            return f"more entries than the limit of {problem['ctx']['max_length']:,}"
+        case "too_short":
+            return f"too few entries; it needs at least {problem['ctx']['min_length']}"
+        case "tuple_type":
+            return "should be a list, in square brackets"
+    return problem["msg"].removeprefix("Value error, ")
 
 
 @contextmanager
