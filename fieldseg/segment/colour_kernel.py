@@ -19,7 +19,7 @@ class ColourEngine:
         self._workspace = per_thread(
             lambda width: (
                 new_ballot(median, width),
-                scratch_rows(3, width),
+                scratch_rows(6, width),
                 scratch_rows(2, width, np.uint32),
             )
         )

@@ -1,15 +1,15 @@
 """The median of 8-bit levels over a square, from running histograms of its columns.
 
-The method is Perreault and Hébert's. Up to 15×15, every count fits a byte, so the eight coarse bins
-fit one integer and the 32 levels of a bin one vector. Both kinds are kept as cumulative counts.
+The method is Perreault and Hébert's. Up to 15×15, every count fits a byte, so the coarse bins
+fit one integer and the levels of a bin one vector. Both kinds are kept as cumulative counts.
 """
 
 import numpy as np
 
 from fieldseg.segment.jit import inlined, kernel
 from fieldseg.segment.lanes import BLOCK, count_bits, load, lowest_bit, store, top_bits
+from fieldseg.segment.vote import scratch_rows
 
-_BINS = 256 // BLOCK
 _EACH_BIN = np.uint64(0x0101010101010101)
 _STEPS = np.triu(np.ones((BLOCK, BLOCK), np.uint8))
 
@@ -20,8 +20,8 @@ def grey_median(levels: np.ndarray, size: int) -> np.ndarray:
     # The histograms start as those of black rows, which the first rows then push out.
     black = np.zeros(padded.shape[1], np.uint8)
     coarse = np.full(len(black), size * _EACH_BIN)
-    fine = np.zeros((_BINS, len(black), BLOCK), np.uint8)
-    fine[0] = size
+    fine = scratch_rows(1, 256 * len(black))[0]
+    fine[: BLOCK * len(black)] = size
     out = np.empty(levels.shape, np.uint8)
     _filter(padded, black, size, _STEPS, coarse, fine, out)
     return out
@@ -52,11 +52,12 @@ def _exchange(
     fine: np.ndarray,
 ) -> None:
     for x in range(len(coarse)):
-        old, new = leaving[x], entering[x]
-        coarse[x] += _from_bin(new >> 5) - _from_bin(old >> 5)
-        down, up = ((old >> 5) * len(coarse) + x) * BLOCK, ((new >> 5) * len(coarse) + x) * BLOCK
-        store(fine, down, load(fine, down) - load(steps, (old & 31) * BLOCK))
-        store(fine, up, load(fine, up) + load(steps, (new & 31) * BLOCK))
+        old_bin, old = divmod(leaving[x], BLOCK)
+        new_bin, new = divmod(entering[x], BLOCK)
+        coarse[x] += _from_bin(new_bin) - _from_bin(old_bin)
+        down, up = (old_bin * len(coarse) + x) * BLOCK, (new_bin * len(coarse) + x) * BLOCK
+        store(fine, down, load(fine, down) - load(steps, old * BLOCK))
+        store(fine, up, load(fine, up) + load(steps, new * BLOCK))
 
 
 @inlined

@@ -9,8 +9,11 @@ from fieldseg.segment.lanes import (
     BLOCK,
     alternate,
     any_set,
+    compress,
+    expand,
     gather,
     load,
+    packed_size,
     pick_bit,
     split,
     store,
@@ -49,8 +52,7 @@ def classify_row(
 ) -> None:
     """Write 255 for each plant pixel in the planes of row `y`, and 0 for soil."""
     screen, pitch = table.screen, planes.shape[1]
-    blocks, keys = queue[0], queue[1]
-    unsure = 0
+    blocks, unsure = queue[0], 0
     for x in range(0, source.width, BLOCK):
         reds, greens = split(load(planes, x)), split(load(planes, pitch + x))
         blues = split(load(planes, 2 * pitch + x))
@@ -63,11 +65,29 @@ def classify_row(
         # Queueing takes no branch, so it costs the same however hard the outcome is to predict.
         blocks[np.uintp(unsure)] = x
         unsure += any_set(plant ^ maybe)
-    for x in blocks[:unsure]:
+    if unsure:
+        _look_up(table.bits, planes, blocks[:unsure], queue[1], out)
+
+
+@inlined
+def _look_up(
+    bits: np.ndarray, planes: np.ndarray, blocks: np.ndarray, keys: np.ndarray, out: np.ndarray
+) -> None:
+    """Settle each pixel that `out` marks in these blocks. `planes[3:6]` are scratch."""
+    pitch, reds, greens, blues = planes.shape[1], planes[3], planes[4], planes[5]
+    count = 0
+    for x in blocks:
         blue, maybe = load(planes, 2 * pitch + x), load(out, x)
-        red, green = load(planes, x) - blue, load(planes, pitch + x) - blue
-        # The block's plain soil all looks up black, which spares the cache.
-        store_keys(keys, x, blue & maybe, red & maybe, (green & maybe) >> 3)
-    for x in blocks[:unsure]:
-        bit = load(planes, pitch + x) - load(planes, 2 * pitch + x)
-        store(out, x, pick_bit(gather(table.bits, keys, x), bit) & load(out, x))
+        store(reds, count, compress(load(planes, x) - blue, maybe))
+        store(greens, count, compress(load(planes, pitch + x) - blue, maybe))
+        store(blues, count, compress(blue, maybe))
+        count += packed_size(maybe)
+    for at in range(0, count, BLOCK):
+        store_keys(keys, at, load(blues, at), load(reds, at), load(greens, at) >> 3)
+    for at in range(0, count, BLOCK):
+        store(greens, at, pick_bit(gather(bits, keys, at), load(greens, at)))
+    count = 0
+    for x in blocks:
+        maybe = load(out, x)
+        store(out, x, expand(load(greens, count), maybe))
+        count += packed_size(maybe)

@@ -101,8 +101,8 @@ def unpack_row(source: Source, y: int, planes: np.ndarray) -> None:
 def fetch_ahead(source: Source, y: int, x: int) -> None:
     """Ask memory for a block that the row after `y` needs. Call it where the processor is busy."""
     at = (y + 1 + (source.channels == 1)) * source.stride + x * source.channels
-    prefetch(source.data, at)
-    prefetch(source.data, at + 64)
+    for line in range(0, 3 * BLOCK, 64):
+        prefetch(source.data, at + line)
 
 
 @inlined

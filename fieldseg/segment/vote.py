@@ -13,12 +13,11 @@ from fieldseg.segment.jit import inlined
 from fieldseg.segment.lanes import (
     BLOCK,
     SPAN,
-    Vector,
     copy_bytes,
     count_bits,
     load,
+    load_span,
     store,
-    subtract_saturating,
     top_bits,
 )
 
@@ -50,7 +49,7 @@ def median_filter(plant: np.ndarray, size: int) -> np.ndarray:
 
 def new_ballot(size: int, width: int) -> Ballot:
     rows = scratch_rows(size + 4, width)
-    return Ballot(size, rows[3:], rows[0], rows[1], rows[2].view(np.uint32))
+    return Ballot(size, rows[3:], rows[0], rows[1], rows[2].view(f"u{BLOCK // 8}"))
 
 
 @inlined
@@ -87,25 +86,15 @@ def decide_row(ballot: Ballot, width: int, out: np.ndarray) -> int:
     """
     packed = len(out) != width
     size, sums, winners = ballot.size, ballot.sums, ballot.winners if packed else out
-    half = size * size // 2
+    lift = 127 - size * size // 2  # takes a majority to the top bit
     for span in range(0, width, SPAN):
         x = min(span, width - SPAN)
         at = BLOCK + x - size // 2
-        a, b = load(sums, at), load(sums, at + BLOCK)
-        c, d = load(sums, at + 2 * BLOCK), load(sums, at + 3 * BLOCK)
+        votes = load_span(sums, at)
         for column in range(at + 1, at + size):
-            a, b = a + load(sums, column), b + load(sums, column + BLOCK)
-            c, d = c + load(sums, column + 2 * BLOCK), d + load(sums, column + 3 * BLOCK)
-        store(winners, x, _exceeds(a, half))
-        store(winners, x + BLOCK, _exceeds(b, half))
-        store(winners, x + 2 * BLOCK, _exceeds(c, half))
-        store(winners, x + 3 * BLOCK, _exceeds(d, half))
+            votes = votes + load_span(sums, column)
+        store(winners, x, (votes + lift) >> 7)
     return _pack(ballot, width, out) if packed else 0
-
-
-@inlined
-def _exceeds(votes: Vector, half: int) -> Vector:
-    return min(subtract_saturating(votes, half), 1)
 
 
 @inlined

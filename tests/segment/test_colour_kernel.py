@@ -15,6 +15,7 @@ from fieldseg.errors import InputError
 from fieldseg.frame import PIXEL_FORMATS, Frame, Gains
 from fieldseg.segment import reference
 from fieldseg.segment.features import CHANNELS, INDICES
+from fieldseg.segment.lanes import WIDE
 from fieldseg.segment.model import Model, load_model
 from fieldseg.segment.table_cache import table_for
 from fieldseg.segment.tree import Leaf, Tree
@@ -161,12 +162,28 @@ def test_a_wrong_array_is_refused(pixels, name):
         compiled()(pixels, name)
 
 
-def test_the_kernels_are_right_on_a_generic_cpu():
-    chosen = "(padding_and_gains and (RGB8 or BGRa8 or GR12)) or (every_colour and veg) or frames"
-    files = [__file__, ROOT / "tests/segment/test_context.py"]
+@pytest.mark.parametrize("features", ["", "+avx2"])
+def test_the_kernels_are_right_on_a_generic_cpu(features):
+    if features and not WIDE:
+        pytest.skip("the other tests use this processor's narrow vectors already")
+    chosen = (
+        "(padding_and_gains and (RGB8 or BGRa8 or GR12)) or (every_colour and (veg or default))"
+        " or frames or median_is_opencvs"
+    )
+    files = [__file__, *(ROOT / f"tests/segment/test_{n}.py" for n in ("context", "multiband"))]
     done = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen],
-        env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": ""},
+        [
+            sys.executable,
+            "-m",
+            "pytest",
+            "-q",
+            "-p",
+            "no:cacheprovider",
+            *files,
+            "-k",
+            chosen,
+        ],
+        env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features},
         capture_output=True,
         text=True,
     )

@@ -2,7 +2,8 @@
 
 numba widens all integer arithmetic to 64 bits and hopes that LLVM narrows it again. Lanes keep
 their width and wrap around, and a scalar operand is repeated across them. They are plain LLVM
-vectors, so the same kernels compile for AVX2, SSE2 and NEON. Nothing here checks bounds.
+vectors, so the same kernels compile for AVX-512, AVX2, SSE2 and NEON. Nothing here checks
+bounds.
 """
 
 from fieldseg.segment.lanes.arithmetic import (
@@ -15,7 +16,7 @@ from fieldseg.segment.lanes.arithmetic import (
     quotient,
     subtract_saturating,
 )
-from fieldseg.segment.lanes.base import BLOCK, SPAN, Vector
+from fieldseg.segment.lanes.base import BLOCK, SPAN, WIDE, Vector
 from fieldseg.segment.lanes.bits import (
     alternate,
     any_set,
@@ -35,9 +36,11 @@ from fieldseg.segment.lanes.memory import (
     load,
     load_channels,
     load_fours,
+    load_span,
     load_spread,
     load_widened,
     prefetch,
     store,
     store_keys,
 )
+from fieldseg.segment.lanes.packing import compress, expand, packed_size

@@ -6,11 +6,10 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin
 
-from fieldseg.segment.lanes.base import BLOCK, Lanes, repeat, shuffle
+from fieldseg.segment.lanes.base import BLOCK, FEATURES, WIDE, Lanes, call, repeat, shuffle
 
 _FLOATS = ir.VectorType(ir.FloatType(), BLOCK // 4)
 
@@ -38,9 +37,9 @@ def _lanewise(function: Any, emit: Callable[[Any, Any, Any, bool], Any]) -> None
     def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         lanes, other = signature.args
         right = _vector(context, builder, args[1], other, lanes)
-        native = _AVX2.get((function, lanes.dtype))
-        if native and "+avx2" in context.codegen().magic_tuple()[2]:
-            return _call(builder, native, args[0], right)
+        native = _X86.get((function, lanes.dtype))
+        if native and "+avx2" in FEATURES:
+            return call(builder, native, args[0], right)
         return emit(builder, args[0], right, lanes.dtype.signed)
 
 
@@ -68,14 +67,9 @@ def _average(builder: Any, left: Any, right: Any, signed: bool) -> Any:
 def _saturating(name: str) -> Callable[[Any, Any, Any, bool], Any]:
     def emit(builder: Any, left: Any, right: Any, signed: bool) -> Any:
         shape = f"v{left.type.count}{left.type.element}"
-        return _call(builder, f"llvm.{'s' if signed else 'u'}{name}.sat.{shape}", left, right)
+        return call(builder, f"llvm.{'s' if signed else 'u'}{name}.sat.{shape}", left, right)
 
     return emit
-
-
-def _call(builder: Any, symbol: str, *args: Any, result: Any = None) -> Any:
-    kind = ir.FunctionType(result or args[0].type, [value.type for value in args])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, symbol), args)
 
 
 def add_saturating(left: Any, right: Any) -> Any:
@@ -114,9 +108,10 @@ _OPERATIONS: dict[Any, Callable[[Any, Any, Any, bool], Any]] = {
 }
 
 # LLVM hoists the widening of an operand out of a loop, and then no longer sees these instructions.
-_AVX2 = {
-    (multiply_high, types.int16): "llvm.x86.avx2.pmulh.w",
-    (multiply_high, types.uint16): "llvm.x86.avx2.pmulhu.w",
+_FORM = "llvm.x86.avx512.{}.w.512" if WIDE else "llvm.x86.avx2.{}.w"
+_X86 = {
+    (multiply_high, types.int16): _FORM.format("pmulh"),
+    (multiply_high, types.uint16): _FORM.format("pmulhu"),
 }
 
 for _function, _emit in _OPERATIONS.items():
@@ -140,7 +135,7 @@ def add_up(_: Any, lanes: Any) -> Any:
     """The sum of all lanes, in their own width."""
     element = lanes.llvm.element
     symbol = f"llvm.vector.reduce.add.v{lanes.count}{element}"
-    return lanes.dtype(lanes), lambda _, ops, __, args: _call(ops, symbol, *args, result=element)
+    return lanes.dtype(lanes), lambda _, ops, __, args: call(ops, symbol, *args, result=element)
 
 
 @intrinsic

@@ -8,7 +8,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fieldseg.segment.lanes.base import BLOCK, BYTES, I32, WORDS, Lanes, shuffle
+from fieldseg.segment.lanes.base import BLOCK, BYTES, WORDS, Lanes, shuffle
 
 
 @intrinsic
@@ -67,13 +67,14 @@ def with_neighbours(_: Any, before: Any, lanes: Any, after: Any) -> Any:
 
 @intrinsic
 def top_bits(_: Any, lanes: Any) -> Any:
-    """Each byte's top bit, as a uint32 whose bytes are those of `numpy.packbits`."""
+    """Each byte's top bit, as a uint64 whose first bytes are those of `numpy.packbits`."""
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         flipped = shuffle(builder, args[0], args[0], (i ^ 7 for i in range(BLOCK)))
-        return builder.bitcast(builder.icmp_signed("<", flipped, BYTES.llvm(None)), I32)
+        bits = builder.icmp_signed("<", flipped, BYTES.llvm(None))
+        return builder.zext(builder.bitcast(bits, ir.IntType(BLOCK)), ir.IntType(64))
 
-    return types.uint32(BYTES), emit
+    return types.uint64(BYTES), emit
 
 
 @intrinsic

@@ -7,7 +7,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from fieldseg.segment.lanes.base import BLOCK, BYTES, I32, Lanes, repeat, shuffle
+from fieldseg.segment.lanes.base import BLOCK, BYTES, I32, SPAN, WIDE, Lanes, call, repeat, shuffle
 
 _I64 = ir.IntType(64)
 
@@ -18,15 +18,25 @@ def _pointer(context: Any, builder: Any, kind: Any, place: Any, target: Any) -> 
     return builder.bitcast(builder.gep(data, [index]), target.as_pointer())
 
 
-@intrinsic
-def load(_: Any, array: Any, index: Any) -> Any:
-    """The lanes that start at `array[index]`."""
-    lanes = Lanes(array.dtype)
+def _loading(array: Any, size: int) -> Any:
+    lanes = Lanes(array.dtype, size)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.load(_pointer(context, builder, array, args, lanes.llvm), align=1)
 
     return lanes(array, types.intp), emit
+
+
+@intrinsic
+def load(_: Any, array: Any, index: Any) -> Any:
+    """The lanes that start at `array[index]`."""
+    return _loading(array, BLOCK)
+
+
+@intrinsic
+def load_span(_: Any, array: Any, index: Any) -> Any:
+    """`SPAN` bytes as one value, which takes several registers and so hides their latency."""
+    return _loading(array, SPAN)
 
 
 @intrinsic
@@ -45,9 +55,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         pointer = _pointer(context, builder, array, args, ir.IntType(8))
-        kind = ir.FunctionType(ir.VoidType(), [pointer.type, I32, I32, I32])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [pointer, I32(0), I32(3), I32(1)])
+        call(builder, "llvm.prefetch.p0", pointer, I32(0), I32(3), I32(1), result=ir.VoidType())
 
     return types.void(array, types.intp), emit
 
@@ -59,9 +67,15 @@ def load_channels(_: Any, array: Any, index: Any, channels: Any) -> Any:
     result = types.UniTuple(BYTES, 3)
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        whole = ir.VectorType(ir.IntType(8), BLOCK * step)
-        pixels = builder.load(_pointer(context, builder, array, args[:2], whole), align=1)
-        planes = [shuffle(builder, pixels, pixels, range(c, BLOCK * step, step)) for c in range(3)]
+        if WIDE:  # LLVM sorts a single load in 16-byte parts, which suits only narrower vectors
+            first = _pointer(context, builder, array, args[:2], BYTES.llvm)
+            parts = [builder.load(builder.gep(first, [I32(n)]), align=1) for n in range(step)]
+            low = shuffle(builder, parts[0], parts[1], range(2 * BLOCK))
+            high = shuffle(builder, parts[2], parts[-1], range(2 * BLOCK))
+        else:
+            whole = ir.VectorType(ir.IntType(8), BLOCK * step)
+            low = high = builder.load(_pointer(context, builder, array, args[:2], whole), align=1)
+        planes = [shuffle(builder, low, high, range(n, BLOCK * step, step)) for n in range(3)]
         return context.make_tuple(builder, result, planes)
 
     return result(array, types.intp, channels), emit
