@@ -40,15 +40,13 @@ def _patch_boxes(words: np.ndarray, homography: np.ndarray, runs: np.ndarray) ->
     _join_runs(runs, count)
     labels, plants = np.empty(count, np.int32), 0
     for run in range(count):
-        root = _root(runs, run)
-        labels[run] = plants if root == run else labels[root]
-        plants += root == run
+        parent = runs[run, _PARENT]  # an earlier run, and so already labelled
+        labels[run] = plants if parent == run else labels[parent]
+        plants += parent == run
     boxes = np.empty((plants, 4))
     boxes[:, ::2], boxes[:, 1::2] = np.inf, -np.inf
     for run in range(count):
-        for column in (runs[run, _START] - 0.5, runs[run, _STOP] - 0.5):
-            for line in (runs[run, _LINE] - 0.5, runs[run, _LINE] + 0.5):
-                _widen(boxes, labels[run], homography, column, line)
+        _widen(boxes, labels[run], homography, runs, run)
     return boxes[boxes[:, 0] < np.inf]
 
 
@@ -81,10 +79,10 @@ def _join_runs(runs: np.ndarray, count: int) -> None:
             runs[above, _LINE] == line and runs[above, _STOP] < start
         ):
             above += 1
-        other = above
+        other, mine = above, run
         while runs[other, _LINE] == line and runs[other, _START] <= stop:
-            mine, theirs = _root(runs, run), _root(runs, other)
-            runs[max(mine, theirs), _PARENT] = min(mine, theirs)
+            theirs = _root(runs, other)
+            runs[max(mine, theirs), _PARENT] = mine = min(mine, theirs)
             other += 1
 
 
@@ -97,14 +95,19 @@ def _root(runs: np.ndarray, run: int) -> int:
 
 
 @inlined
-def _widen(boxes: np.ndarray, plant: int, h: np.ndarray, column: float, line: float) -> None:
-    scale = h[2, 0] * column + h[2, 1] * line + h[2, 2]
-    if scale > 0:
-        inverse = 1 / scale
-        for axis in range(2):
-            mm = (h[axis, 0] * column + h[axis, 1] * line + h[axis, 2]) * inverse
-            boxes[plant, 2 * axis] = min(boxes[plant, 2 * axis], mm)
-            boxes[plant, 2 * axis + 1] = max(boxes[plant, 2 * axis + 1], mm)
+def _widen(boxes: np.ndarray, plant: int, h: np.ndarray, runs: np.ndarray, run: int) -> None:
+    """Make the plant's box hold the run's four corners, unless they are in the sky."""
+    left, right, near, far = np.inf, -np.inf, np.inf, -np.inf
+    for corner in range(4):
+        column, line = runs[run, _START + corner // 2] - 0.5, runs[run, _LINE] + corner % 2 - 0.5
+        scale = h[2, 0] * column + h[2, 1] * line + h[2, 2]
+        if scale > 0:
+            inverse = 1 / scale
+            x = (h[0, 0] * column + h[0, 1] * line + h[0, 2]) * inverse
+            y = (h[1, 0] * column + h[1, 1] * line + h[1, 2]) * inverse
+            left, right, near, far = min(left, x), max(right, x), min(near, y), max(far, y)
+    boxes[plant, 0], boxes[plant, 1] = min(boxes[plant, 0], left), max(boxes[plant, 1], right)
+    boxes[plant, 2], boxes[plant, 3] = min(boxes[plant, 2], near), max(boxes[plant, 3], far)
 
 
 @kernel
