@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 NAMES = (
-    *("kernel", "matrix", "multiband", "live", "genicam", "replay"),
-    *("accuracy", "fitting", "study", "rows", "spray", "view", "teach"),
+    *("kernel", "matrix", "multiband", "live", "genicam", "replay", "commands", "refusals"),
+    *("accuracy", "fitting", "study", "consumers", "rows", "spray", "view", "teach"),
 )
 
 failed = []

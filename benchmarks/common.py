@@ -1,20 +1,35 @@
 """What the benchmarks share: the fixed baselines, the data, timing and tables."""
 
+import re
 import runpy
+import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
+
+from fieldseg.simulation.settings import FieldSettings
 
 SHARED = Path(__file__).parents[2] / "shared"
 DATA = SHARED / "data"
 SIZES = ((320, 240), (1936, 1216), (5472, 3648))
 QUICK = "--quick" in sys.argv
+
+_MEASURE = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[2], sys.argv[2:], os.environ), 0)
+with open(sys.argv[1], "w") as figures:
+    print(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6, file=figures)
+sys.exit(os.waitstatus_to_exitcode(status))
+"""
 
 
 @cache
@@ -27,6 +42,13 @@ def baselines() -> SimpleNamespace:
 def camera_frames(name: str = "soy") -> list[np.ndarray]:
     """Test pictures tiled to 1936×1216, as BGR."""
     return baselines().camera_frames(DATA / name / "test/images", 2 if QUICK else 16)
+
+
+def field_at(width: int, height: int, **changes: float) -> FieldSettings:
+    """The simulated field through a camera of this size, which always sees as much across."""
+    usual = FieldSettings()
+    scale = usual.mm_per_pixel * usual.width / width
+    return FieldSettings(width=width, height=height, mm_per_pixel=scale, **changes)
 
 
 @cache
@@ -61,6 +83,22 @@ def timed(function: Callable, *arguments: object, **options: object) -> tuple[fl
     started = time.perf_counter()
     result = function(*arguments, **options)
     return time.perf_counter() - started, result
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+
+
+def cost(*command: object, refusal: str = "") -> Cost:
+    """Run a whole command. It must succeed or, given `refusal`, fail with those words."""
+    with tempfile.NamedTemporaryFile("r") as figures:
+        # A child starts from its parent's peak memory, so a small parent stands in between.
+        measured = [sys.executable, "-Sc", _MEASURE, figures.name, *map(str, command)]
+        done = subprocess.run(measured, capture_output=True, text=True)
+        assert done.returncode == bool(refusal) and re.search(refusal, done.stderr), done.stderr
+        assert "Traceback" not in done.stderr, done.stderr
+        return Cost(*map(float, figures.read().split()))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from benchmarks.common import DATA, QUICK, camera_frames, print_table, timed
+from benchmarks.common import DATA, QUICK, SIZES, camera_frames, print_table, timed
+from benchmarks.scenes import mirrored
 from fieldseg import Segmenter
 from fieldseg.batch import Problems
 from fieldseg.frame import RGB, Image
@@ -23,7 +24,7 @@ def compare(method: str, data: str, width: int, height: int, threads: int) -> li
         estimator.set_params(n_jobs=threads)
     segmenter = Segmenter(Model(median=1, classifier=export(estimator, RGB, HSV_FEATURES)), threads)
     frames = camera_frames(data)
-    rgb = frames[len(frames) // 2][: 40 if QUICK else height, :width, ::-1].copy()
+    rgb = mirrored(frames[len(frames) // 2][..., ::-1], width, 40 if QUICK else height)
 
     def theirs() -> np.ndarray:
         return estimator.predict(band_features(Image(rgb), HSV_FEATURES).reshape(6, -1).T.copy())
@@ -43,15 +44,14 @@ def compare(method: str, data: str, width: int, height: int, threads: int) -> li
 
 
 def main() -> None:
-    # The smaller pictures do not repeat. At the camera's size, scikit-learn's SVM takes minutes.
+    # At 20 megapixels, scikit-learn's Gaussian SVM would take five minutes.
     cases = [
-        ("forest", "soy", 1936, 1216, 1),
-        ("forest", "soy", 1936, 1216, 2),
-        ("forest", "soy", 640, 640, 1),
+        *(("forest", "soy", *size, 1) for size in SIZES),
+        ("forest", "soy", *SIZES[1], 2),
         ("forest", "wheat", 350, 350, 1),
-        ("svm-rbf", "soy", 640, 640, 1),
+        *(("svm-rbf", "soy", *size, 1) for size in SIZES[:2]),
         ("svm-rbf", "wheat", 350, 350, 1),
-        ("svm-linear", "soy", 1936, 1216, 1),
+        *(("svm-linear", "soy", *size, 1) for size in SIZES),
     ]
     header = "Model", "Data", "Size", "Threads", "scikit-learn, s", "fieldseg, s", "Faster"
     print_table([*header, "Labels that differ"], (compare(*case) for case in cases))

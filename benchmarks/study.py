@@ -1,20 +1,17 @@
 """The whole study at the paper's size: 20 + 100 simulated pictures at about 1 % plant cover."""
 
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.common import QUICK
+from benchmarks.common import QUICK, cost, print_table
 from fieldseg.batch import cores
 from fieldseg.simulation.field import Field
 from fieldseg.simulation.settings import FieldSettings
+from tests.support import PROGRAM
 
 
 def seedlings(seeds: range) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -42,16 +39,12 @@ def main() -> None:
         train, test, out = (Path(scratch, name) for name in ("train", "test", "out"))
         cover = _save(train, range(fitted))
         _save(test, range(fitted, fitted + scored))
-        command = [sys.executable, "-m", "fieldseg", "study", train, test, "--out", out]
-        print(f"{fitted} + {scored} PNG pictures, {cover:.1%} plant cover, {cores()} cores\n")
-        print("| Run | Seconds | Peak memory (MB) |\n|---|---|---|")
-        for name in ("From nothing", "Again, all resumed"):
-            start = time.perf_counter()
-            with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-                _, status, usage = os.wait4(process.pid, 0)
-            if status:
-                sys.exit("the study failed")
-            print(f"| {name} | {time.perf_counter() - start:.0f} | {usage.ru_maxrss / 1024:.0f} |")
+        print(f"{fitted} + {scored} PNG pictures, {cover:.1%} plant cover, {cores()} cores")
+        runs = "From nothing", "Again, all resumed"
+        print_table(
+            ["Run", "Seconds", "Memory, MB"],
+            ([run, *cost(*PROGRAM, "study", train, test, "--out", out)] for run in runs),
+        )
 
 
 if __name__ == "__main__":
