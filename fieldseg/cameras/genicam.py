@@ -126,7 +126,8 @@ class _Stream(Callback):
         capacity, self._damaged = self._acquirer.num_buffers, 0
         whole: list[Any] = []
         for looks in range(1, capacity + 1):
-            if buffer := self._fetch():
+            # If it is preempted, harvesters times out without having looked.
+            if buffer := self._fetch() or (whole and self._fetch()):
                 whole.append(buffer)
             if len(whole) + self._damaged < looks:
                 break

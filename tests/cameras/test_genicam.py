@@ -1,6 +1,7 @@
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
 import numpy as np
 import pytest
@@ -102,12 +103,17 @@ def test_frames_keep_their_pixels_when_the_buffers_are_reused():
 
 
 @pytest.mark.parametrize("producer", [VIKY, pytest.param(TLSIMU, marks=needs_tlsimu)])
-def test_a_stall_costs_counted_frames_and_yields_no_old_one(producer):
+@pytest.mark.parametrize("skipped_look", [None, 1])
+def test_a_stall_costs_counted_frames_and_yields_no_old_one(producer, skipped_look):
     with opened(camera := camera_on(producer, fps=100 if producer == VIKY else None)):
+        acquirer = camera._stream._acquirer
+        look = acquirer.try_fetch
 
         def skips_the_backlog():
             before = next_frame(camera)
             time.sleep(0.3)
+            turns = count()  # when it is preempted, harvesters times out without a look
+            acquirer.try_fetch = lambda **how: None if next(turns) == skipped_look else look(**how)
             after = next_frame(camera)
             fresh = after.captured_ns - before.captured_ns > 0.25e9
             return fresh and after.frame_id - before.frame_id > 6
