@@ -23,6 +23,7 @@ class _End:
         self._context = zmq.Context()
         self.socket = self._context.socket(kind)
         self.socket.linger = 0
+        self.socket.ipv6 = endpoint.startswith("tcp://[")
 
     def close(self) -> None:
         self._context.destroy()

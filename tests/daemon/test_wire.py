@@ -130,6 +130,16 @@ def test_a_second_publisher_cannot_take_over(transport, tmp_path):
             assert first.has_subscribers(wait=30)
 
 
+def test_an_ipv6_endpoint_is_reached():
+    try:
+        with socket.create_server(("::1", 0), family=socket.AF_INET6) as probe:
+            endpoint = f"tcp://[::1]:{probe.getsockname()[1]}"
+    except OSError:
+        pytest.skip("this machine has no IPv6")
+    with Publisher(endpoint) as publisher, Subscriber(endpoint):
+        assert publisher.has_subscribers(wait=30)
+
+
 def test_a_dead_publishers_socket_is_reused_and_a_file_is_not(tmp_path):
     with socket.socket(socket.AF_UNIX) as dead:
         dead.bind(str(tmp_path / "stale"))
