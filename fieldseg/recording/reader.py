@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mcap.exceptions import EndOfFile, McapError
-from mcap.records import Channel, Message
+from mcap.records import Channel, McapRecord, Message
 from mcap.stream_reader import StreamReader
 
 from fieldseg.errors import InputError
@@ -18,6 +18,8 @@ from fieldseg.segment.model import Model, parse_model
 
 SUFFIX = ".mcap"
 MAX_RECORD_BYTES = 1 << 30
+
+_LOST_BLOCK = bytes(4096)
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +78,9 @@ def _messages(path: Path) -> Iterator[tuple[str, bytes]]:
         # Ours has no chunks, and a stranger's may unpack to any size.
         reader = StreamReader(file, emit_chunks=True, record_size_limit=MAX_RECORD_BYTES)
         for record in reader.records:
+            following = file.peek(1)[:1]
+            if _is_torn(record, following):
+                raise EndOfFile
             if isinstance(record, Channel):
                 version = record.metadata[messages.VERSION_KEY]
                 if version != messages.VERSION:
@@ -83,7 +88,15 @@ def _messages(path: Path) -> Iterator[tuple[str, bytes]]:
                 topics[record.id] = record.topic
             elif isinstance(record, Message):
                 yield topics[record.channel_id], record.data
-            if file.peek(1)[:1] == b"\0":
-                raise EndOfFile  # a power cut can leave zeros where data was due
+            if following == b"\0":
+                raise EndOfFile
     if not topics:
         raise ValueError
+
+
+def _is_torn(record: McapRecord, following: bytes) -> bool:
+    """A power cut can leave zeros where data was due, from the middle of a record on."""
+    data = record.data if isinstance(record, Message) else b""
+    if following == b"\0":
+        return not any(data[-1:])
+    return not following and data.endswith(_LOST_BLOCK)

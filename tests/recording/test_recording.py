@@ -81,11 +81,25 @@ def test_after_truncation_at_any_byte_every_whole_frame_is_read(tmp_path, caplog
         assert whole_frames(path) == sum(end <= size for end in ends)
 
 
-def test_zeros_left_by_a_power_cut_end_the_file(tmp_path):
-    ends = write(tmp_path / "r.mcap", map(frame, range(3)))
-    os.truncate(tmp_path / "r.mcap", ends[1])
-    os.truncate(tmp_path / "r.mcap", 10**9)
-    assert whole_frames(tmp_path / "r.mcap") == 2
+def test_zeros_left_by_a_power_cut_from_any_byte_on_end_the_file(tmp_path, caplog):
+    caplog.set_level(logging.ERROR)
+    ends = write(path := tmp_path / "r.mcap", map(frame, range(3)))
+    for size in reversed(range(ends[0], ends[-1] + 1)):
+        os.truncate(path, size)
+        os.truncate(path, 10**9)
+        assert whole_frames(path) == sum(end <= size for end in ends)
+
+
+def test_a_last_frame_whose_blocks_never_reached_the_disk_is_left_out(tmp_path):
+    ends = write(path := tmp_path / "r.mcap", (frame(number, (100, 100)) for number in range(3)))
+    os.truncate(path, ends[-1] - 5000)
+    os.truncate(path, ends[-1])
+    assert whole_frames(path) == 2
+
+
+def test_a_black_last_frame_of_a_finished_file_is_kept(tmp_path):
+    write(tmp_path / "r.mcap", [replace(frame(0), pixels=np.zeros((100, 100), np.uint8))])
+    assert len(list(read_recording(tmp_path / "r.mcap"))) == 1
 
 
 def test_damage_is_named_and_never_a_crash(tmp_path, caplog):
