@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 NAMES = (
-    *("kernel", "matrix", "multiband", "live", "genicam", "replay", "commands", "refusals"),
-    *("accuracy", "fitting", "study", "consumers", "rows", "spray", "view", "teach"),
+    *("kernel", "targets", "matrix", "multiband", "live", "genicam", "replay", "commands"),
+    *("refusals", "accuracy", "fitting", "study", "consumers", "rows", "spray", "view", "teach"),
 )
 
 failed = []

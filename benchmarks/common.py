@@ -1,5 +1,6 @@
 """What the benchmarks share: the fixed baselines, the data, timing and tables."""
 
+import os
 import re
 import runpy
 import subprocess
@@ -92,6 +93,7 @@ class Cost(NamedTuple):
 
 def cost(*command: object, refusal: str = "") -> Cost:
     """Run a whole command. It must succeed or, given `refusal`, fail with those words."""
+    os.sync()  # or it would pay for the files of the command before
     with tempfile.NamedTemporaryFile("r") as figures:
         # A child starts from its parent's peak memory, so a small parent stands in between.
         measured = [sys.executable, "-Sc", _MEASURE, figures.name, *map(str, command)]

@@ -8,15 +8,18 @@ from benchmarks.common import baselines, camera_frames, median_ms, print_table, 
 from fieldseg import Segmenter
 from fieldseg.segment.features import INDICES
 
+BUILT_IN = {f"`{name}`": name for name in ("exg", "default", "context")}
 
-def main() -> None:
-    base, frames = baselines(), camera_frames()
-    models = {f"`{name}`": name for name in ("exg", "default", "context")}
-    models |= {f"{name} threshold": trained(name, "soy") for name in INDICES[1:]}
-    models |= {
+
+def trained_models() -> dict:
+    return {f"{name} threshold": trained(name, "soy") for name in INDICES[1:]} | {
         "7-index tree": trained("cidtc", "soy", "wheat", depth=8),
         "18-channel tree": trained("csdtc", "soy", "wheat", depth=8),
     }
+
+
+def compare(models: dict) -> None:
+    base, frames = baselines(), camera_frames()
     segmenters = {name: Segmenter(model) for name, model in models.items()}
 
     def contenders(pixel_format: str) -> dict:
@@ -48,4 +51,4 @@ def _beside_chain(times: dict[str, float], name: str) -> str:
 
 
 if __name__ == "__main__":
-    main()
+    compare(BUILT_IN | trained_models())
