@@ -82,7 +82,8 @@ def _join_runs(runs: np.ndarray, count: int) -> None:
         other, mine = above, run
         while runs[other, _LINE] == line and runs[other, _START] <= stop:
             theirs = _root(runs, other)
-            runs[max(mine, theirs), _PARENT] = mine = min(mine, theirs)
+            mine, later = min(mine, theirs), max(mine, theirs)
+            runs[later, _PARENT] = mine
             other += 1
 
 
