@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.common import QUICK, SIZES, Cost, cost, field_at, print_table
+from benchmarks.common import QUICK, SIZES, Cost, cost, print_table, simulation_table
 from tests.support import PROGRAM
 
 FRAMES = 3 if QUICK else 20
@@ -12,9 +12,7 @@ FRAMES = 3 if QUICK else 20
 
 def walk(folder: Path, width: int, height: int) -> Iterator[tuple[str, Cost]]:
     """Each step works on what those before it wrote. The labels are `default`'s masks."""
-    field = field_at(width, height).model_dump(exclude_defaults=True)
-    settings = "".join(f"{key} = {value}\n" for key, value in field.items())
-    (config := folder / "camera.toml").write_text(f"[simulation]\n{settings}")
+    (config := folder / "camera.toml").write_text(simulation_table(width, height))
     recording, data, model = folder / "recording", folder / "data", folder / "model.json"
     images, masks = data / "images", data / "masks"
     camera = "--config", config, "--fps", 10, "--frames", FRAMES

@@ -52,6 +52,12 @@ def field_at(width: int, height: int, **changes: float) -> FieldSettings:
     return FieldSettings(width=width, height=height, mm_per_pixel=scale, **changes)
 
 
+def simulation_table(width: int, height: int) -> str:
+    """`field_at`, for a config file."""
+    field = field_at(width, height).model_dump(exclude_defaults=True)
+    return "[simulation]\n" + "".join(f"{key} = {value}\n" for key, value in field.items())
+
+
 @cache
 def trained(method: str, *data: str, **options: object):
     """A model fitted to the `train` parts of these data sets."""

@@ -11,9 +11,10 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from benchmarks.common import QUICK, SIZES, field_at, median_ms, print_table
+from benchmarks.common import QUICK, SIZES, field_at, median_ms, print_table, simulation_table
 from benchmarks.row_scenes import as_mask
 from benchmarks.rows import hough_rows
+from benchmarks.view import follow
 from fieldseg import wire
 from fieldseg.consumers.rows.message import Rows
 from fieldseg.consumers.rows.tracker import RowTracker
@@ -73,11 +74,7 @@ def _patches(plants: np.ndarray) -> object:
 
 def sockets(width: int, height: int) -> list[object]:
     """Milliseconds from capture until a program has the rows, and a browser the picture."""
-    endpoint, field = free_endpoint(), field_at(width, height)
-    settings = (
-        f"[camera]\nfps = 30\n[simulation]\nwidth = {width}\nheight = {height}\n"
-        f"mm_per_pixel = {field.mm_per_pixel}\n"
-    )
+    endpoint, settings = free_endpoint(), f"[camera]\nfps = 30\n{simulation_table(width, height)}"
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -96,12 +93,8 @@ def _rows_ages(endpoint: str) -> Iterator[float]:
 
 
 def _picture_ages(server: Served) -> Iterator[float]:
-    has = ""
-    while True:
-        response = server.ask(f"/picture?has={has}")
-        if response.status == 200:
-            has = response.headers["Picture-Number"]
-            yield time.monotonic() - float(re.search(rb'"captured": ([\d.]+)', response.body)[1])
+    for picture in filter(None, follow(server)):
+        yield time.monotonic() - float(re.search(rb'"captured": ([\d.]+)', picture)[1])
 
 
 def _settled(ages: Iterator[float]) -> list[float]:

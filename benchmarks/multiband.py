@@ -44,7 +44,7 @@ def compare(method: str, data: str, width: int, height: int, threads: int) -> li
 
 
 def main() -> None:
-    # At 20 megapixels, scikit-learn's Gaussian SVM would take five minutes.
+    # At 20 megapixels, scikit-learn's Gaussian SVM would take minutes.
     cases = [
         *(("forest", "soy", *size, 1) for size in SIZES),
         ("forest", "soy", *SIZES[1], 2),

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from itertools import takewhile
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -20,15 +21,23 @@ from tests.support import eventually, free_endpoint, running
 from tests.web.pages import Served, served
 
 
+def follow(server: Served) -> Iterator[bytes]:
+    """Each new picture as the page gets it, or nothing when a request waited in vain."""
+    has = ""
+    while True:
+        response = server.ask(f"/picture?has={has}")
+        has = response.headers["Picture-Number"] or has
+        yield response.body
+
+
 @contextmanager
-def three_viewers(server: Served, pictures: list[str]) -> Iterator[None]:
+def three_viewers(server: Served, pictures: list[int]) -> Iterator[None]:
     stop = threading.Event()
 
     def follow_pictures() -> None:
-        has = ""
-        while not stop.is_set():
-            if number := server.ask(f"/picture?has={has}").headers["Picture-Number"]:
-                pictures.append(has := number)
+        for picture in takewhile(lambda _: not stop.is_set(), follow(server)):
+            if picture:
+                pictures.append(len(picture))
 
     def follow_state() -> None:
         while not stop.wait(0.2):
@@ -73,7 +82,7 @@ def main(seconds: float) -> None:
         print("| Viewers | Daemon | p99 | Daemon CPU | View CPU | Pictures per viewer |")
         print("|---|---|---|---|---|---|")
         for name in ("None", "Three, one stalled"):
-            pictures: list[str] = []
+            pictures: list[int] = []
             with nullcontext() if name == "None" else three_viewers(server, pictures):
                 start, before = time.monotonic(), (cpu_seconds(daemon), cpu_seconds(server.process))
                 fps, p99 = listen(endpoint, seconds)
