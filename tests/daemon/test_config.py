@@ -23,6 +23,7 @@ def test_by_default_only_this_machine_is_served():
         (b"[camera]\nfsp = 3", "camera.fsp: unknown key"),
         (b"[camera]\nfps = -3", "camera.fps: .*greater than 0"),
         (b"[camera]\nfps = nan", "camera.fps: .*finite"),
+        (b"[camera]\nproducers = 'a.cti'", "camera.producers: should be a list"),
         (b"[camera]\nfps = 1,5", "not valid TOML: .*line 2"),
         (b"a = " + b"[" * 9000, "nested too deeply"),
         (b"#" * 2_000_000, "larger than the limit"),

@@ -172,17 +172,7 @@ def test_the_kernels_are_right_on_a_generic_cpu(features):
     )
     files = [__file__, *(ROOT / f"tests/segment/test_{n}.py" for n in ("context", "multiband"))]
     done = subprocess.run(
-        [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "-p",
-            "no:cacheprovider",
-            *files,
-            "-k",
-            chosen,
-        ],
+        [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files, "-k", chosen],
         env=os.environ | {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": features},
         capture_output=True,
         text=True,

@@ -62,6 +62,7 @@ def test_a_file_saved_by_a_windows_editor(tmp_path):
         (STUMP.replace('"ngrdi"', '"__import__(0)"'), "unknown feature"),
         (chain(MAX_DEPTH + 1), "deeper than the limit"),
         (STUMP.replace("{}", "[" + "[]," * 200_000 + "0]"), "over the limit"),
+        (chain(0).replace('{"plant": true}', ""), "nodes: too few entries; it needs at least 1"),
         (chain(5000), "more entries than the limit of 4,095"),
     ],
     ids=lambda value: value[:24],
